@@ -1,0 +1,66 @@
+"""What the benchmarks share: public data, timing, capped peer processes and tables."""
+
+import math
+import multiprocessing
+import os
+import resource
+import time
+from pathlib import Path
+
+MEMORY_CAP = 12 << 30
+
+
+def public_file(name):
+    """The path of a public data set, or None when FASTMINE_DATA does not hold it."""
+    folder = os.environ.get("FASTMINE_DATA")
+    return Path(folder, name) if folder and Path(folder, name).exists() else None
+
+
+def best_time(call, repeats=5, enough=2.0):
+    """The least time of up to `repeats` calls, stopping after `enough` seconds; and a result."""
+    best, spent, result = math.inf, 0.0, None
+    for _ in range(repeats):
+        result = None  # freeing the last result is not part of the next call
+        start = time.perf_counter()
+        result = call()
+        seconds = time.perf_counter() - start
+        best, spent = min(best, seconds), spent + seconds
+        if spent > enough:
+            break
+    return best, result
+
+
+def in_capped_process(call, seconds):
+    """Return `call()` from a forked process, or None if it runs out of time or memory."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+
+    def run():
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+        try:
+            sender.send(call())
+        except MemoryError:
+            sender.send(None)
+
+    process = context.Process(target=run)
+    process.start()
+    sender.close()
+    try:
+        return receiver.recv() if receiver.poll(seconds) else None
+    except EOFError:
+        return None
+    finally:
+        process.kill()
+        process.join()
+
+
+def geometric_mean(values):
+    values = list(values)
+    return math.exp(sum(map(math.log, values)) / len(values))
+
+
+def print_table(title, header, rows):
+    """Print a Markdown table under a heading."""
+    print(f"\n### {title}\n")
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

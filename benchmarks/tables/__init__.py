@@ -1,0 +1,1 @@
+"""One module a topic; its `main()` prints that topic's tables against the peers."""

@@ -1,0 +1,1 @@
+"""What every kernel needs: compiling, caching, threads, stopping and progress."""

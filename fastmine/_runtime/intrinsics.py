@@ -1,0 +1,65 @@
+"""Single machine instructions that numba does not offer. Only kernels can call them."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+
+def _first_element(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
+    return context.make_array(array_type)(context, builder, array).data
+
+
+@intrinsic
+def popcount(typing_context: Any, word: Any) -> Any:
+    """The number of set bits in a 64-bit word, as int64."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.uint64), generate
+
+
+@intrinsic
+def lowest_bit(typing_context: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a 64-bit word, as int64; 64 for zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
+
+    return types.int64(types.uint64), generate
+
+
+@intrinsic
+def highest_bit(typing_context: Any, word: Any) -> Any:
+    """The position of the highest set bit of a 64-bit word, as int64; -1 for zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zeros = builder.ctlz(args[0], ir.Constant(ir.IntType(1), 0))
+        return builder.sub(ir.Constant(ir.IntType(64), 63), zeros)
+
+    return types.int64(types.uint64), generate
+
+
+@intrinsic
+def is_set(typing_context: Any, flag: Any) -> Any:
+    """Whether another thread has set the int64 `flag[0]`. A plain load is hoisted out of loops."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _first_element(context, builder, signature.args[0], args[0])
+        value = builder.load_atomic(address, "monotonic", 8, typ=ir.IntType(64))
+        return builder.icmp_signed("!=", value, ir.Constant(ir.IntType(64), 0))
+
+    return types.boolean(flag), generate
+
+
+@intrinsic
+def fetch_add(typing_context: Any, counter: Any, amount: Any) -> Any:
+    """Add to the int64 `counter[0]`, which threads share; return its earlier value."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _first_element(context, builder, signature.args[0], args[0])
+        return builder.atomic_rmw("add", address, args[1], "monotonic")
+
+    return types.int64(counter, types.int64), generate

@@ -1,0 +1,125 @@
+"""Threads made for one call, which Ctrl-C or a time limit can stop.
+
+Kernels are serial and release the GIL. numba's `parallel=True` is avoided: with OpenMP a forked
+child dies, and with its work queue two calling threads abort the process.
+"""
+
+import contextlib
+import itertools
+import math
+import numbers
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+
+from fastmine._runtime.arrays import Longs
+from fastmine._runtime.progress import ProgressBar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+POLL_SECONDS = 0.05
+# Kernels see the stop flag at once; only a thread that is compiling takes longer, and is left.
+STOP_SECONDS = 0.5
+
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Resolve `n_jobs`: None follows CPU affinity and joblib's limit, -1 is all cores."""
+    if n_jobs is None:
+        return numba.config.NUMBA_NUM_THREADS
+    if isinstance(n_jobs, bool) or not isinstance(n_jobs, numbers.Integral):
+        raise TypeError(f"n_jobs must be a whole number or None, not {n_jobs!r}")
+    if n_jobs == 0:
+        raise ValueError("n_jobs cannot be 0: give a number of threads, or -1 for all cores")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(n_jobs) if n_jobs > 0 else max(1, (cores or 1) + 1 + int(n_jobs))
+
+
+def stop_flag() -> Longs:
+    """A flag for `run_tasks` to set and for long kernels to poll with `is_set`."""
+    return np.zeros(1, np.int64)
+
+
+@contextlib.contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Make `run_tasks` in this thread raise `TimeoutError` once `seconds` have passed."""
+    token = _deadline.set(min(_deadline.get(), time.monotonic() + seconds))
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def run_tasks(
+    work: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    threads: int,
+    *,
+    stop: Longs | None = None,
+    title: str | None = None,
+    fraction_done: Callable[[], float] | None = None,
+) -> list[Result]:
+    """Return `work(task)` for each task, in task order, using up to `threads` threads.
+
+    On Ctrl-C, a time limit or an error in a task, `stop` is set, no more tasks start and the
+    error is raised here. With a `title`, long work shows a bar of the tasks finished, or of
+    `fraction_done()`. One thread with neither `stop` nor `title` means the calling thread.
+    """
+    threads = min(threads, len(tasks))
+    if threads == 0 or (threads == 1 and stop is None and title is None):
+        return [work(task) for task in tasks]
+    flag = stop_flag() if stop is None else stop
+    results: dict[int, Result] = {}
+    errors: list[BaseException] = []
+    tickets = itertools.count()
+
+    def serve(finished: threading.Event) -> None:
+        try:
+            while not flag[0] and (ticket := next(tickets)) < len(tasks):
+                results[ticket] = work(tasks[ticket])
+        except BaseException as error:
+            errors.append(error)
+            flag[0] = 1
+        finally:
+            finished.set()
+
+    workers = [threading.Event() for _ in range(threads)]
+    try:
+        for finished in workers:
+            threading.Thread(target=serve, args=(finished,), name="fastmine", daemon=True).start()
+        _watch(workers, title, fraction_done or (lambda: len(results) / len(tasks)))
+    except BaseException:
+        flag[0] = 1
+        give_up_at = time.monotonic() + STOP_SECONDS
+        for finished in workers:
+            finished.wait(max(0.0, give_up_at - time.monotonic()))
+        raise
+    if errors:
+        raise errors[0]
+    return [results[ticket] for ticket in range(len(tasks))]
+
+
+def _watch(workers: list[threading.Event], title: str | None, done: Callable[[], Any]) -> None:
+    """Wait in short steps, so that this thread stays free for signals and the bar."""
+    deadline = _deadline.get()
+    with ProgressBar(title) as bar:
+        for finished in workers:
+            while not finished.wait(min(POLL_SECONDS, max(0.0, deadline - time.monotonic()))):
+                if time.monotonic() >= deadline:
+                    raise TimeoutError("the time limit was reached")
+                bar.show(done())
+
+
+def even_ranges(size: int, parts: int) -> list[tuple[int, int]]:
+    """Cut `range(size)` into at most `parts` non-empty (start, end) runs of nearly equal length."""
+    parts = max(1, min(parts, size))
+    edges = [size * part // parts for part in range(parts + 1)]
+    return [(start, end) for start, end in itertools.pairwise(edges) if start < end]

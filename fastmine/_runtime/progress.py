@@ -1,0 +1,53 @@
+"""What a person watching sees of long work. Pipes and logs get nothing."""
+
+import functools
+import sys
+import time
+from typing import Any
+
+QUIET_SECONDS = 1.0
+
+
+def someone_is_watching() -> bool:
+    """Whether standard error is a terminal or a notebook."""
+    stream = sys.stderr
+    if type(stream).__module__.startswith("ipykernel"):
+        return True
+    return hasattr(stream, "isatty") and not getattr(stream, "closed", False) and stream.isatty()
+
+
+@functools.cache
+def announce_compiling() -> None:
+    """Explain the wait, once a process."""
+    if someone_is_watching():
+        print("fastmine: compiling for this machine; later runs start at once", file=sys.stderr)
+
+
+class ProgressBar:
+    """A bar that appears once work has lasted a second, and leaves nothing behind.
+
+    A `title` of None turns it off.
+    """
+
+    def __init__(self, title: str | None) -> None:
+        self._title = title if someone_is_watching() else None
+        self._appears_at = time.monotonic() + QUIET_SECONDS
+        self._bar: Any = None
+
+    def show(self, fraction_done: float) -> None:
+        if self._title is None or time.monotonic() < self._appears_at:
+            return
+        if self._bar is None:
+            from tqdm import tqdm
+
+            layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
+            self._bar = tqdm(desc=self._title, total=1.0, leave=False, bar_format=layout)
+        self._bar.n = min(fraction_done, 1.0)
+        self._bar.refresh()
+
+    def __enter__(self) -> "ProgressBar":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._bar is not None:
+            self._bar.close()

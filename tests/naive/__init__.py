@@ -1,0 +1,1 @@
+"""Slow, plain references for the kernels. Nothing here imports fastmine."""
