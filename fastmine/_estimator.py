@@ -1,0 +1,135 @@
+"""What all estimators share: the scikit-learn protocol, input checks and printed formulas."""
+
+import math
+import numbers
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
+
+import narwhals as nw
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastmine._runtime.arrays import Floats, Longs
+from fastmine.data.matrix import (
+    SparseFormat,
+    as_labels,
+    as_matrix,
+    as_vector,
+    as_weights,
+    default_names,
+)
+
+
+class Estimator(BaseEstimator):
+    """Remembers the columns seen in `fit`, and holds later input to them.
+
+    Estimators that take only numbers call `_fit_input` and `_predict_input`. Those that encode
+    their own input call `_remember_columns` and `_check_columns` on the raw table, and
+    `as_vector`, `as_labels` and `as_weights` on the rest. Check parameters before any of these, so
+    that a refused `fit` leaves the estimator as it was.
+    """
+
+    # The format in which sparse input is handed over; None refuses it.
+    _sparse_format: ClassVar[SparseFormat | None] = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self._sparse_format is not None
+        return tags
+
+    def _remember_columns(self, X: Any) -> None:
+        validate_data(self, X, skip_check_array=True)
+
+    def _check_columns(self, X: Any) -> None:
+        check_is_fitted(self)
+        validate_data(self, X, skip_check_array=True, reset=False)
+
+    def _feature_names(self) -> list[str]:
+        """The fitted frame's column names, or else x0, x1..."""
+        check_is_fitted(self)
+        if hasattr(self, "feature_names_in_"):
+            return list(self.feature_names_in_)
+        return default_names(self.n_features_in_)
+
+    def _predict_input(self, X: Any) -> Any:
+        """`X` as in `as_matrix`: possibly the caller's memory, in any layout."""
+        check_is_fitted(self)
+        if nw.dependencies.is_into_dataframe(X):
+            # Wrong names come first: they explain the NaN that reindexing a frame leaves.
+            self._check_columns(X)
+            return as_matrix(X).values
+        values = as_matrix(X, sparse=self._sparse_format).values
+        self._check_columns(values)
+        return values
+
+
+class Regressor(RegressorMixin, Estimator):
+    # Whether predictions can leave the range of the training targets.
+    extrapolates: ClassVar[bool]
+
+    def _fit_input(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> tuple[Any, Floats, Floats | None]:
+        """Return checked float64 values, targets and weights, which must not be written to."""
+        values = as_matrix(X, sparse=self._sparse_format).values
+        target = as_vector(y, values.shape[0])
+        weights = as_weights(sample_weight, values.shape[0])
+        self._remember_columns(X)
+        return values, target, weights
+
+
+class Classifier(ClassifierMixin, Estimator):
+    def _fit_input(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> tuple[Any, Longs, Floats | None]:
+        """Set `classes_`; return checked values, each row's position in it, and weights."""
+        values = as_matrix(X, sparse=self._sparse_format).values
+        classes, codes = as_labels(y, values.shape[0])
+        weights = as_weights(sample_weight, values.shape[0])
+        self._remember_columns(X)
+        self.classes_ = classes
+        return values, codes, weights
+
+
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    """Return a parameter that must be a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
+    return int(value)
+
+
+def check_number(name: str, value: Any, *, positive: bool = False, most: float = math.inf) -> float:
+    """Return a parameter that must be a finite number from 0 (or above 0) up to `most`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    number = float(value)
+    if not (math.isfinite(number) and 0 <= number <= most) or (positive and number == 0):
+        low = "above 0" if positive else "at least 0"
+        high = "finite" if most == math.inf else f"at most {most:g}"
+        raise ValueError(f"{name} must be {low} and {high}, not {value}")
+    return number
+
+
+def check_choice(name: str, value: Any, choices: Sequence[Any]) -> Any:
+    """Return a parameter that must be one of `choices`, such as some words or (True, False)."""
+    if np.ndim(value) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def linear_formula(
+    intercept: float, weights: Iterable[float], names: Iterable[str], digits: int = 6
+) -> str:
+    """Write `2.5 + 0.68 * age - 3 * dose` to `digits` significant digits, without zero terms."""
+    digits = check_count("digits", digits)
+    terms = [(intercept, "")]
+    terms += [(weight, f" * {name}") for weight, name in zip(weights, names, strict=True)]
+    text = "".join(
+        f" {'-' if value < 0 else '+'} {abs(value):.{digits}g}{factor}"
+        for value, factor in terms
+        if value != 0
+    )
+    return ("-" if text.startswith(" -") else "") + text[3:] or "0"

@@ -1,0 +1,203 @@
+"""Arrays, lists, sparse matrices and data frames as checked float64 input for learners."""
+
+import numbers
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import narwhals as nw
+import numpy as np
+import scipy.sparse
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from fastmine._runtime.arrays import Array, Floats
+
+SparseFormat: TypeAlias = Literal["csr", "csc"]
+
+
+class Matrix(NamedTuple):
+    """`values` may be the caller's own memory, in any layout: never write to it."""
+
+    values: Any
+    names: list[str]
+
+
+def default_names(n_columns: int) -> list[str]:
+    return [f"x{column}" for column in range(n_columns)]
+
+
+def as_matrix(
+    X: Any, *, sparse: SparseFormat | None = None, allow_nan: bool = False, name: str = "X"
+) -> Matrix:
+    """Return `X` as a finite two-dimensional float64 array, with a name for each column.
+
+    Sparse input is refused unless `sparse` gives the format wanted; it then comes back as a SciPy
+    sparse array with valid, sorted, distinct indices. `name` is what errors call the input.
+    """
+    if nw.dependencies.is_into_dataframe(X):
+        values, names = _frame_values(nw.from_native(X, eager_only=True), name)
+    elif isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
+        raise TypeError(f"{name} is a lazy frame: collect or compute it first")
+    else:
+        values, names = X if scipy.sparse.issparse(X) else _array_values(X, name), None
+    values = check_array(
+        values,
+        accept_sparse=sparse or False,
+        dtype=np.float64,
+        ensure_all_finite=False,
+        input_name=name,
+    )
+    names = names or default_names(values.shape[1])
+    if scipy.sparse.issparse(values):
+        values = _canonical(values)
+    _check_finite_columns(values, names, name, allow_nan)
+    return Matrix(values, names)
+
+
+def as_vector(values: Any, n_rows: int | None = None, *, name: str = "y") -> Floats:
+    """Return one finite number a row as a float64 array, which may be the caller's own memory."""
+    vector = _as_floats(_one_column(values, n_rows, name), name)
+    if not (finite := np.isfinite(vector)).all():
+        row = int(finite.argmin())
+        raise _not_finite(name, row, vector[row])
+    return vector
+
+
+def as_labels(y: Any, n_rows: int | None = None) -> tuple[Array, Array]:
+    """Return the sorted classes in `y`, and each row's position among them as int64."""
+    labels = _one_column(y, n_rows, "y")
+    if labels.dtype == object:
+        missing = [not isinstance(label, str | np.bool_ | numbers.Real) for label in labels]
+        labels = np.where(missing, np.nan, labels)
+    if (missing_rows := np.flatnonzero(labels != labels)).size:
+        raise _not_finite("y", missing_rows[0], np.nan)
+    if labels.dtype == object:
+        texts = sum(isinstance(label, str) for label in labels)
+        if 0 < texts < labels.size:
+            raise ValueError("y mixes text and numbers: give all labels one type")
+        labels = labels if texts else np.array(labels.tolist())
+    if labels.dtype.kind == "f":
+        as_vector(labels)
+    check_classification_targets(labels)
+    classes, codes = np.unique(labels, return_inverse=True)
+    return classes, codes.astype(np.int64, copy=False)
+
+
+def as_weights(sample_weight: Any, n_rows: int, *, name: str = "sample_weight") -> Floats | None:
+    """Return a non-negative weight for each row, not all zero; None stays None."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, numbers.Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = as_vector(sample_weight, n_rows, name=name)
+    if (weights < 0).any():
+        raise ValueError(f"{name} is negative in row {weights.argmin()}: weights must be 0 or more")
+    if not weights.any():
+        raise ValueError(f"{name} is zero in every row: give some row a positive weight")
+    return weights
+
+
+def _frame_values(frame: nw.DataFrame[Any], name: str) -> tuple[Array, list[str]]:
+    labels = frame.columns
+    names = [str(label) for label in labels]
+    if not all(isinstance(label, str) for label in labels):
+        names = default_names(len(labels))  # as scikit-learn does for numbered columns
+    if all(dtype.is_integer() or dtype.is_float() for dtype in frame.schema.dtypes()):
+        values = frame.to_numpy()
+        if values.dtype != object:
+            return values, names
+    values = np.empty(frame.shape, order="F")
+    for column, series in enumerate(frame.iter_columns()):
+        place = f"column {series.name!r} of {name}"
+        if series.dtype in (nw.Categorical, nw.Enum):
+            raise ValueError(f"{place} holds categories: encode it as numbers, or drop it")
+        cells = _as_floats(series.drop_nulls().to_numpy(), place)
+        values[:, column] = np.nan
+        values[~series.is_null().to_numpy().astype(bool), column] = cells
+    return values, names
+
+
+def _array_values(X: Any, name: str) -> Array:
+    values = _unmasked(X)
+    if values.ndim != 2 or values.dtype.kind in "biufc":
+        return values  # check_array explains a wrong shape
+    if values.dtype.kind in "SU":
+        values = np.asarray(X, dtype=object)  # one word in a list makes text of all its numbers
+    floats = np.empty(values.shape, order="F")
+    for column, label in enumerate(default_names(values.shape[1])):
+        floats[:, column] = _as_floats(values[:, column], f"column {label!r} of {name}")
+    return floats
+
+
+def _unmasked(values: Any) -> Array:
+    """`np.asarray` would show the numbers that a masked array hides."""
+    if np.ma.is_masked(values):
+        return np.where(values.mask, np.nan, values.data)
+    return np.asarray(values)
+
+
+def _one_column(values: Any, n_rows: int | None, name: str) -> Array:
+    if values is None:
+        raise ValueError(f"{name} should be a 1d array, not None")
+    array = _unmasked(values)
+    if array.dtype.kind in "SU" and isinstance(values, list | tuple):
+        cells = np.asarray(values, dtype=object)
+        array = array if all(isinstance(cell, str) for cell in cells.flat) else cells
+    if array.ndim != 1 and (array.shape[1:] != (1,) or name != "y"):
+        raise ValueError(
+            f"{name} should be a 1d array, one value a row, not of shape {array.shape}"
+        )
+    if array.ndim == 2 or array.dtype.kind == "c":
+        array = column_or_1d(array, warn=True)  # scikit-learn's own warning and error
+    if n_rows is not None and array.size != n_rows:
+        raise ValueError(f"{name} has {array.size} values for {n_rows} rows: give one a row")
+    return array
+
+
+def _as_floats(cells: Array, place: str) -> Floats:
+    if cells.dtype.kind in "biuf":
+        return cells.astype(np.float64, copy=False)
+    if cells.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, in {place}")
+    if cells.dtype.kind in "mM":
+        raise ValueError(f"{place} holds dates or durations: convert them to numbers")
+    for cell in cells.tolist():
+        if isinstance(cell, str | bytes):
+            raise ValueError(
+                f"{place} holds text, such as {cell!r}: convert or encode it as numbers"
+            )
+    try:
+        return cells.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{place} holds a value that is not a number: {error}") from None
+
+
+def _canonical(matrix: Any) -> Any:
+    kind = scipy.sparse.csr_array if matrix.format == "csr" else scipy.sparse.csc_array
+    matrix = kind(matrix)  # shares its arrays with the caller's
+    matrix.check_format(full_check=True)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def _check_finite_columns(values: Any, names: list[str], name: str, allow_nan: bool) -> None:
+    is_sparse = scipy.sparse.issparse(values)
+    cells = values.data if is_sparse else values
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.isfinite(cells.sum()):
+            return
+    bad = np.isinf(cells) if allow_nan else ~np.isfinite(cells)
+    if not bad.any():
+        return
+    first = int(bad.argmax())
+    if is_sparse:
+        row, column = (int(axis[first]) for axis in values.tocoo().coords)
+    else:
+        row, column = divmod(first, values.shape[1])
+    raise _not_finite(f"column {names[column]!r} of {name}", row, values[row, column])
+
+
+def _not_finite(place: str, row: int, value: float) -> ValueError:
+    found = "a missing value (NaN)" if np.isnan(value) else "infinity"
+    return ValueError(f"{place} contains {found} in row {row}: replace it, or drop the row")

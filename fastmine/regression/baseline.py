@@ -1,0 +1,79 @@
+"""The regressor that every other has to beat."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from fastmine._estimator import Regressor, check_choice, linear_formula
+from fastmine._runtime.arrays import Floats
+from fastmine.data.matrix import as_vector, as_weights
+
+
+class Baseline(Regressor):
+    """Predict the training targets' `"mean"`, `"median"` or `"mode"`, kept in `constant_`.
+
+    Only the shape and names of `X` are read, so it may hold text or missing values. Of equally
+    common values, the mode is the least.
+    """
+
+    extrapolates = False
+
+    def __init__(self, strategy: str = "mean") -> None:
+        self.strategy = strategy
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        summary = _SUMMARIES[check_choice("strategy", self.strategy, list(_SUMMARIES))]
+        target = as_vector(y, _count_rows(X))
+        weights = as_weights(sample_weight, target.size)
+        self._remember_columns(X)
+        if weights is None:
+            weights = np.ones(target.size)
+        self.constant_ = float(summary(target[weights > 0], weights[weights > 0]))
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        n_rows = _count_rows(X)
+        self._check_columns(X)
+        return np.full(n_rows, self.constant_)
+
+    def to_text(self, digits: int = 6) -> str:
+        check_is_fitted(self)
+        return f"y = {linear_formula(self.constant_, [], [], digits)}"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.regressor_tags.poor_score = tags.no_validation = True
+        return tags
+
+
+def _count_rows(X: Any) -> int:
+    shape = X.shape if hasattr(X, "shape") else np.asarray(X, dtype=object).shape
+    if len(shape) != 2 or shape[0] == 0:
+        raise ValueError(f"X must be a table with at least one row, not of shape {shape}")
+    return shape[0]
+
+
+def _mean(target: Floats, weights: Floats) -> float:
+    # Rounding must not take the mean of equal values out of their range.
+    return np.clip(target @ (weights / weights.sum()), target.min(), target.max())
+
+
+def _median(target: Floats, weights: Floats) -> float:
+    order = np.argsort(target)
+    weights = weights[order]
+    below, above = np.cumsum(weights), np.cumsum(weights[::-1])[::-1]
+    # Summed from both ends, equal weights on either side of the middle tie exactly.
+    middle = np.count_nonzero(below[:-1] < above[1:])
+    if middle + 1 < target.size and below[middle] == above[middle + 1]:
+        return target[order[middle]] / 2 + target[order[middle + 1]] / 2
+    return target[order[middle]]
+
+
+def _mode(target: Floats, weights: Floats) -> float:
+    values, codes = np.unique(target, return_inverse=True)
+    return values[np.bincount(codes, weights).argmax()]
+
+
+_SUMMARIES = {"mean": _mean, "median": _median, "mode": _mode}
