@@ -1,0 +1,1 @@
+"""Kernels that turn lists and files into item codes."""

@@ -1,0 +1,30 @@
+"""Turn runs of provisional codes into sets of final codes."""
+
+import numpy as np
+
+from fastmine._runtime.arrays import Ints, Longs
+from fastmine._runtime.kernel import kernel
+
+
+@kernel
+def pack_sets(offsets: Longs, items: Ints, final: Ints, last_set: Longs, counts: Longs) -> int:
+    """Replace each item by `final[item]`, dropping negative results and repeats within a set.
+
+    Works in place, adds each kept item to `counts` and returns how many are kept. `last_set` has
+    an entry for each final code, and starts at 0.
+    """
+    start = 0
+    kept = 0
+    for number in range(1, offsets.size):
+        end = offsets[number]
+        for position in range(start, end):
+            signed_code = final[np.uint32(items[np.uint64(position)])]
+            code = np.uint32(signed_code)
+            if signed_code >= 0 and last_set[code] != number:
+                last_set[code] = number
+                counts[code] += 1
+                items[np.uint64(kept)] = signed_code
+                kept += 1
+        offsets[number] = kept
+        start = end
+    return kept

@@ -1,0 +1,1 @@
+"""Baskets, sequences and tables in the form that the kernels take."""

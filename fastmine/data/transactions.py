@@ -1,0 +1,168 @@
+"""Baskets of items, encoded once for every miner."""
+
+import operator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any, overload
+
+import numpy as np
+
+from fastmine._runtime.arrays import Array, Ints, Longs, kernel_array
+from fastmine.data.column_names import find_column
+from fastmine.data.labels import Coded, label_array
+from fastmine.data.limits import MAX_BASKETS, check_limit
+from fastmine.data.lists import pack_lists
+from fastmine.data.packed import Packed
+
+
+class Transactions:
+    """An unchangeable list of baskets, each a set of items.
+
+    `baskets` is an iterable of baskets, or a mapping from basket ids to baskets. Items are any
+    hashable labels; a repeat counts once, and None and NaN are padding.
+    """
+
+    # Kernels take these three. They are writable only because numba would compile again for
+    # read-only arrays.
+    _offsets: Longs
+    _items: Ints
+    _item_counts: Longs
+
+    _labels: Array
+    _ids: Array | None
+    _attributes: dict[Hashable, Coded]
+    _bin_edges: dict[Hashable, list[float]]
+
+    def __init__(self, baskets: "Iterable[Iterable[Any]] | Mapping[Any, Iterable[Any]]") -> None:
+        if isinstance(baskets, Transactions):
+            self.__dict__.update(baskets.__dict__)
+        elif isinstance(baskets, Mapping):
+            self._fill(pack_lists(baskets.values()), label_array(list(baskets)))
+        else:
+            self._fill(pack_lists(baskets))
+
+    @classmethod
+    def _from_packed(cls, packed: Packed, **extras: Any) -> "Transactions":
+        """Wrap arrays that are known to be sound; `extras` are those of `_fill`."""
+        baskets = cls.__new__(cls)
+        baskets._fill(packed, **extras)
+        return baskets
+
+    def _fill(
+        self,
+        packed: Packed,
+        ids: Array | None = None,
+        attributes: dict[Hashable, Coded] | None = None,
+        bin_edges: dict[Hashable, list[float]] | None = None,
+    ) -> None:
+        check_limit(packed.offsets.size - 1, MAX_BASKETS, "baskets")
+        self._offsets = kernel_array(packed.offsets, np.int64)
+        self._items = kernel_array(packed.items, np.int32)
+        self._item_counts = kernel_array(packed.item_counts, np.int64)
+        self._labels = packed.labels
+        self._ids = ids
+        self._attributes = attributes or {}
+        self._bin_edges = bin_edges or {}
+
+    @property
+    def _packed(self) -> Packed:
+        return Packed(self._offsets, self._items, self._labels, self._item_counts)
+
+    @property
+    def offsets(self) -> Longs:
+        """Basket `i` holds the codes `items[offsets[i]:offsets[i + 1]]`."""
+        return _read_only(self._offsets)
+
+    @property
+    def items(self) -> Ints:
+        """The item codes of all baskets, end to end, in no set order within a basket."""
+        return _read_only(self._items)
+
+    @property
+    def labels(self) -> Array:
+        """The label of each item code, sorted."""
+        return _read_only(self._labels)
+
+    @property
+    def item_counts(self) -> Longs:
+        """The number of baskets that hold each item code."""
+        return _read_only(self._item_counts)
+
+    @property
+    def ids(self) -> Array | None:
+        """The id of each basket, if they came from a long table or a mapping."""
+        return None if self._ids is None else _read_only(self._ids)
+
+    @property
+    def bin_edges(self) -> dict[Hashable, list[float]]:
+        """The edges at which `from_table` cut each numeric column; it takes them back as `bins`."""
+        return {name: list(edges) for name, edges in self._bin_edges.items()}
+
+    @property
+    def attribute_names(self) -> list[Hashable]:
+        """The names that `attribute` takes."""
+        return list(self._attributes)
+
+    def attribute(self, name: Hashable) -> Array:
+        """The value of an attribute for each basket, with None where it is missing."""
+        if not self._attributes:
+            raise ValueError(
+                f"these baskets have no attribute {name!r}: name it in attributes= on reading them"
+            )
+        return self._attributes[find_column(self.attribute_names, name, "attribute")].values()
+
+    def __len__(self) -> int:
+        return self._offsets.size - 1
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        labels = self._labels.tolist()
+        for row in range(len(self)):
+            yield [labels[code] for code in self._sorted_codes(row)]
+
+    @overload
+    def __getitem__(self, which: int) -> list[Any]: ...
+    @overload
+    def __getitem__(self, which: slice | Iterable[Any]) -> "Transactions": ...
+    def __getitem__(self, which: Any) -> Any:
+        """One basket as a sorted list, or `Transactions` for a slice, a mask or positions."""
+        if isinstance(which, int | np.integer):
+            if not -len(self) <= operator.index(which) < len(self):
+                raise IndexError(f"there is no basket {which} among {len(self):,}")
+            return self._labels[self._sorted_codes(int(which) % len(self))].tolist()
+        rows = self._rows(which)
+        return self._from_packed(
+            self._packed.take(rows),
+            ids=None if self._ids is None else self._ids[rows],
+            attributes={name: column.take(rows) for name, column in self._attributes.items()},
+            bin_edges=self._bin_edges,
+        )
+
+    def __repr__(self) -> str:
+        n_items = np.count_nonzero(self._item_counts)
+        mean_length = self._items.size / max(1, len(self))
+        return (
+            f"<Transactions: {len(self):,} baskets, {n_items:,} items, {mean_length:.1f} a basket>"
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Arrays that were sent out of band or mapped from disk come back read-only.
+        self.__dict__.update(state)
+        self._fill(self._packed, self._ids, self._attributes, self._bin_edges)
+
+    def _sorted_codes(self, row: int) -> list[int]:
+        return sorted(self._items[self._offsets[row] : self._offsets[row + 1]].tolist())
+
+    def _rows(self, which: Any) -> Longs:
+        if isinstance(which, slice):
+            return np.arange(*which.indices(len(self)))
+        chosen = np.asarray(which)
+        if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "biu"):
+            raise TypeError("choose baskets by a position, a slice, a mask or a list of positions")
+        if chosen.dtype == bool and chosen.size != len(self):
+            raise ValueError(f"the mask has {chosen.size:,} entries for {len(self):,} baskets")
+        return np.arange(len(self))[chosen if chosen.size else slice(0)]
+
+
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
