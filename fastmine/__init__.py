@@ -1,3 +1,33 @@
-"""Fast, exact pattern mining and readable regression models on compiled kernels."""
+"""Fast, exact pattern mining and readable regression models on compiled kernels.
+
+Names load on first use, so importing the package loads neither numba nor scikit-learn.
+"""
+
+import importlib
+from typing import Any
 
 __version__ = "0.1.0"
+
+_HOMES = {
+    "Table": "results",
+    "TooManyPatterns": "patterns.limits",
+    "Transactions": "data.transactions",
+    "random_baskets": "data.generate",
+    "read_baskets": "data.basket_files",
+    "shop_baskets": "data.generate",
+}
+_TOPICS = ("classification", "evaluation", "explore", "neighbors", "plot", "regression")
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _TOPICS:
+        return importlib.import_module(f"fastmine.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"fastmine.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'fastmine' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *_TOPICS, "__version__"]

@@ -1,0 +1,1 @@
+"""Itemsets, rules and sequences. The public names are those of the `fastmine` package."""
