@@ -1,0 +1,111 @@
+"""Neighbour search by blocked brute force, for data on which the tree prunes little.
+
+A float32 sketch of the points gives a lower bound on each distance, with room for every rounding
+error. Only points that the bound cannot rule out are measured exactly.
+"""
+
+from typing import NamedTuple
+
+from fastmine._kernels.lanes import WIDTH, WIDTH32, Lanes, absolute, load, multiply_add, not_above
+from fastmine._kernels.neighbors.found import Search, clear, examine, found_for, put_nearest_first
+from fastmine._kernels.neighbors.kdtree import KDTree
+from fastmine._runtime.arrays import Array, Floats, Longs
+from fastmine._runtime.intrinsics import is_set
+from fastmine._runtime.kernel import kernel
+
+TILE = 4  # queries that share each load of a panel
+
+
+class Sketch(NamedTuple):
+    """A panel is `WIDTH32` consecutive points of the tree, centred, scaled and in float32."""
+
+    panels: Array  # (panels, columns, WIDTH32)
+    point_terms: Array  # what each point adds to its lower bounds
+    order: Longs  # the panels shuffled: in the tree's order, near points would come in late runs
+
+
+class Probes(NamedTuple):
+    """Queries in the sketch's terms, padded to whole tiles.
+
+    A point is ruled out when its point term plus the sum over columns of (point * coordinate),
+    or of |point - coordinate|, is above `worst distance * unit + query term`.
+    """
+
+    coordinates: Array  # float32, (queries, columns)
+    query_terms: Floats
+    unit: float
+    limits: Array  # float32, working space for that right-hand side
+
+
+@kernel(inline=True)
+def _add_column(total: Lanes, points: Lanes, coordinate: float, manhattan: bool) -> Lanes:
+    if manhattan:
+        return total + absolute(points - coordinate)
+    return multiply_add(points, coordinate, total)
+
+
+@kernel(inline=True)
+def _filter_tile(
+    sketch: Sketch, panel: int, probes: Probes, first: int, manhattan: bool
+) -> tuple[int, int, int, int]:
+    """For each of four queries, a bit for each point of the panel that is not ruled out."""
+    block, tile, limits = sketch.panels[panel], probes.coordinates[first:], probes.limits[first:]
+    a = b = c = d = load(sketch.point_terms, panel * WIDTH32)
+    for j in range(block.shape[0]):
+        points = load(block, j * WIDTH32)
+        a = _add_column(a, points, tile[0, j], manhattan)
+        b = _add_column(b, points, tile[1, j], manhattan)
+        c = _add_column(c, points, tile[2, j], manhattan)
+        d = _add_column(d, points, tile[3, j], manhattan)
+    return (
+        not_above(a, limits[0]),
+        not_above(b, limits[1]),
+        not_above(c, limits[2]),
+        not_above(d, limits[3]),
+    )
+
+
+@kernel(inner=True)
+def _check_panel(
+    tree: KDTree, panel: int, candidates: int, search: Search, query: int, spare: Floats
+) -> float:
+    """Measure the halves of a panel that hold candidates; return the query's worst distance."""
+    found = found_for(search, query)
+    first = panel * WIDTH32
+    start = first if candidates & (1 << WIDTH) - 1 else first + WIDTH
+    end = first + WIDTH32 if candidates >> WIDTH else first + WIDTH
+    examine(tree, start, min(end, tree.rows.size), search, query, found, spare)
+    return found.distances[0]
+
+
+@kernel
+def scan(
+    tree: KDTree,
+    sketch: Sketch,
+    search: Search,
+    queries: Longs,
+    probes: Probes,
+    spare: Floats,
+    stop: Longs,
+) -> None:
+    """Answer `queries` together, so that each panel is read from memory once for them all."""
+    for i in range(queries.size):
+        clear(search, found_for(search, queries[i]))
+        probes.limits[i] = search.bound * probes.unit + probes.query_terms[i]
+    for panel in sketch.order:
+        if is_set(stop):
+            return
+        for first in range(0, queries.size, TILE):
+            # Constant flags give each metric its own loop.
+            if search.manhattan:
+                masks = _filter_tile(sketch, panel, probes, first, True)
+            else:
+                masks = _filter_tile(sketch, panel, probes, first, False)
+            if masks[0] | masks[1] | masks[2] | masks[3]:
+                for i in range(first, min(first + TILE, queries.size)):
+                    candidates = masks[i - first]
+                    if candidates:
+                        worst = _check_panel(tree, panel, candidates, search, queries[i], spare)
+                        probes.limits[i] = worst * probes.unit + probes.query_terms[i]
+    for query in queries:
+        put_nearest_first(found_for(search, query))

@@ -1,0 +1,1 @@
+"""The parts of `NeighborIndex`, and the neighbourhoods that learners take from it."""

@@ -1,0 +1,83 @@
+"""Building a kd-tree on threads."""
+
+import numpy as np
+
+from fastmine._kernels.lanes import WIDTH, aligned_zeros
+from fastmine._kernels.neighbors.kdtree import (
+    GROWTH_STACK,
+    LEAF,
+    KDTree,
+    Nodes,
+    grow,
+    measure_boxes,
+)
+from fastmine._runtime.arrays import Floats, Longs
+from fastmine._runtime.pool import run_tasks, stop_flag
+
+THREADED_CELLS = 200_000
+COPY_CELLS = 32_768  # a block of this size is transposed within the cache
+
+
+def build_tree(points: Floats, scale: float, threads: int) -> KDTree:
+    """The tree of `points * scale`. Threads change how nodes are numbered, but not its shape."""
+    n_rows, n_columns = points.shape
+    stop = stop_flag()
+    threads, watched = (threads, stop) if points.size > THREADED_CELLS else (1, None)
+    table = _transposed(points, scale, threads)
+    leaf_size = min(WIDTH * (n_columns + 2), 256)
+    nodes, work = _reserve_nodes(n_rows), np.empty(n_rows, np.int64)
+
+    def grow_from(root: int, free: int, size: int) -> tuple[int, int]:
+        stack = np.empty(GROWTH_STACK, np.int64)
+        return free, grow(table, nodes, root, free, size, work, stack, stop)
+
+    branch_size = max(leaf_size, 3 * n_rows // (2 * threads + 1))
+    [(_, trunk)] = run_tasks(lambda root: grow_from(root, 1, branch_size), [0], 1, stop=watched)
+    # A branch of m points has under 2m nodes, so its positions set its numbers apart.
+    branches = run_tasks(
+        lambda root: grow_from(root, trunk + 2 * int(nodes.start[root]), leaf_size),
+        np.flatnonzero(nodes.left[:trunk] == LEAF).tolist(),
+        threads,
+        stop=watched,
+    )
+    packed, runs = _close_gaps(nodes, [(0, trunk), *sorted(branches)])
+    rows = work  # whose pages are already in memory
+    rows[:] = table[-1, :n_rows]
+    lower, upper = np.empty((2, packed.left.size, n_columns))
+    tree = KDTree(table[:-1], rows, packed, lower, upper, np.empty_like(packed.left))
+    run_tasks(lambda run: measure_boxes(tree, *run), runs[1:], threads)
+    measure_boxes(tree, *runs[0])
+    return tree
+
+
+def _transposed(points: Floats, scale: float, threads: int) -> Floats:
+    n_rows, n_columns = points.shape
+    # An odd number of cache lines a column keeps the columns out of each other's cache sets.
+    table = aligned_zeros((n_columns + 1, (n_rows // WIDTH + 2) * WIDTH + 8))
+    step = max(WIDTH, COPY_CELLS // n_columns)
+
+    def copy(start: int) -> None:
+        end = min(start + step, n_rows)
+        np.multiply(points[start:end].T, scale, out=table[:-1, start:end])
+        table[-1, start:end] = np.arange(start, end)
+
+    run_tasks(copy, range(0, n_rows, step), threads)
+    return table
+
+
+def _reserve_nodes(n_rows: int) -> Nodes:
+    """Room for the worst case, with the root in place. Pages never written take no memory."""
+    start, end, left, column = (np.empty(4 * n_rows, np.int64) for _ in range(4))
+    cut = np.empty(4 * n_rows)
+    start[0], end[0], left[0], column[0], cut[0] = 0, n_rows, LEAF, 0, 0.0
+    return Nodes(start, end, left, column, cut)
+
+
+def _close_gaps(nodes: Nodes, runs: list[tuple[int, int]]) -> tuple[Nodes, list[tuple[int, int]]]:
+    """Renumber the nodes in ascending `runs` from 0; return them and the new runs."""
+    used: Longs = np.concatenate([np.arange(*run) for run in runs])
+    packed = Nodes(*(field[used] for field in nodes))
+    parents = packed.left != LEAF
+    packed.left[parents] = np.searchsorted(used, packed.left[parents])
+    first, last = np.searchsorted(used, runs).T.tolist()
+    return packed, list(zip(first, last, strict=True))

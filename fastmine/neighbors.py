@@ -1,0 +1,197 @@
+"""Exact nearest-neighbour and radius search."""
+
+import functools
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from fastmine._estimator import check_choice, check_count, check_number
+from fastmine._kernels.lanes import WIDTH, WIDTH32
+from fastmine._kernels.neighbors.found import Search
+from fastmine._kernels.neighbors.kdtree import locate
+from fastmine._kernels.neighbors.scan import scan
+from fastmine._kernels.neighbors.walk import Stack, walk
+from fastmine._runtime.arrays import Floats, Longs, kernel_array
+from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag, thread_count
+from fastmine._search.build import build_tree
+from fastmine._search.sketch import Sketcher
+from fastmine.data.matrix import as_matrix, default_names
+
+__all__ = ["NeighborIndex"]
+
+METRICS = ("euclidean", "manhattan")
+ALGORITHMS = ("auto", "kd_tree", "brute")
+MAX_RESULTS = 250_000_000  # 4 GB of distances and indices
+
+# Data of extreme size is scaled by a power of two, so that squares neither overflow nor vanish.
+PLAIN_EXPONENTS = range(-100, 401)
+QUERY_LIMIT = 2.0**495
+
+TRIAL_QUERIES = 32
+STEPS_PER_PANEL = 0.25  # the time to filter a panel for one query, in the walk's steps
+SCAN_QUERIES = 640
+THREADED_CELLS = 2_000_000  # queries times cells of the data
+
+
+class NeighborIndex:
+    """An index of the rows of `X` for exact k-nearest and radius queries.
+
+    metric: "euclidean" or "manhattan".
+    algorithm: "kd_tree", "brute", or "auto", which tries the tree on a few queries of each call.
+        All give the same bits. Of equally distant rows, the lowest comes first.
+
+    `tree` is the kd-tree of `X * scale`; `scale` is 1 unless the values are huge or tiny.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        *,
+        metric: str = "euclidean",
+        algorithm: str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self._manhattan = check_choice("metric", metric, METRICS) == "manhattan"
+        self.algorithm = check_choice("algorithm", algorithm, ALGORITHMS)
+        self.n_jobs = n_jobs
+        points, self._names = as_matrix(X)
+        exponent = math.frexp(max(points.max(), -points.min()))[1]
+        shift = 0 if exponent in PLAIN_EXPONENTS else min(PLAIN_EXPONENTS[-1] - exponent, 1000)
+        self.scale = 2.0**shift
+        self.tree = build_tree(points, self.scale, thread_count(n_jobs))
+
+    @property
+    def metric(self) -> str:
+        return METRICS[self._manhattan]
+
+    def __len__(self) -> int:
+        return self.tree.rows.size
+
+    def __repr__(self) -> str:
+        return f"NeighborIndex({len(self):,} rows, {len(self._names)} columns, {self.metric})"
+
+    def query(self, Q: Any, k: int = 1, *, max_results: int = MAX_RESULTS) -> tuple[Floats, Longs]:
+        """Return `(distances, indices)` of the `k` nearest rows, each of shape (queries, k)."""
+        k = check_count("k", k)
+        if k > len(self):
+            raise ValueError(f"k is {k}, but the index has only {len(self)} rows: lower k")
+        queries = self._queries(Q)
+        _check_size(len(queries) * k, max_results, "lower k")
+        search = self._search(queries, np.arange(len(queries) + 1) * k, math.inf)
+        return self._true_distances(search).reshape(-1, k), search.rows.reshape(-1, k)
+
+    def query_radius(
+        self, Q: Any, radius: float, *, max_results: int = MAX_RESULTS
+    ) -> tuple[list[Floats], list[Longs]]:
+        """Return `(distances, indices)` of the rows at most `radius` away: an array a query."""
+        queries, bound = self._queries(Q), self.reduced_radius(radius)
+        offsets = np.concatenate([[0], self._count(queries, bound).cumsum()])
+        _check_size(int(offsets[-1]), max_results, "lower the radius, use count_radius")
+        search = self._search(queries, offsets, bound)
+        distances = self._true_distances(search)
+        parts = [slice(*ends) for ends in itertools.pairwise(offsets.tolist())]
+        return [distances[part] for part in parts], [search.rows[part] for part in parts]
+
+    def count_radius(self, Q: Any, radius: float) -> Longs:
+        """Return how many rows are at most `radius` from each query, without listing them."""
+        return self._count(self._queries(Q), self.reduced_radius(radius))
+
+    def reduced_radius(self, radius: float) -> float:
+        """The greatest sum of squares (or of sizes) in `tree` whose distance is within `radius`."""
+        radius = check_number("radius", radius) * self.scale
+        if self._manhattan or math.isinf(radius):
+            return radius
+        bound = radius * radius
+        while math.sqrt(above := math.nextafter(bound, math.inf)) <= radius:
+            bound = above
+        return bound
+
+    def _queries(self, Q: Any) -> Floats:
+        queries, names = as_matrix(Q, name="Q")
+        if len(names) != len(self._names):
+            raise ValueError(f"Q has {len(names)} columns, but the index has {len(self._names)}")
+        if names != self._names and default_names(len(names)) not in (names, self._names):
+            raise ValueError(f"Q has columns {names}: give it {self._names}, in that order")
+        if float(max(queries.max(), -queries.min())) * self.scale > QUERY_LIMIT:
+            name = names[np.abs(queries).max(axis=0).argmax()]
+            raise ValueError(
+                f"column {name!r} of the queries is so far beyond the data that distances would "
+                "overflow: check its values and units"
+            )
+        return kernel_array(queries if self.scale == 1 else queries * self.scale, np.float64)
+
+    def _true_distances(self, search: Search) -> Floats:
+        distances = search.distances
+        if not self._manhattan:
+            np.sqrt(distances, out=distances)
+        return distances if self.scale == 1 else distances / self.scale
+
+    def _count(self, queries: Floats, bound: float) -> Longs:
+        return self._search(queries, np.arange(len(queries) + 1), bound, counting=True).rows
+
+    def _search(
+        self, queries: Floats, offsets: Longs, bound: float, counting: bool = False
+    ) -> Search:
+        distances, rows = np.empty(offsets[-1]), np.empty(offsets[-1], np.int64)
+        search = Search(queries, self._manhattan, counting, bound, offsets, distances, rows)
+        pending = np.flatnonzero(np.diff(offsets))  # a kernel needs a place for each of its queries
+        threads, stop = thread_count(self.n_jobs), stop_flag()
+        small = pending.size * self.tree.columns.size < THREADED_CELLS
+        threads, watched = (1, None) if small else (threads, stop)
+        if self.algorithm == "brute" or (
+            self.algorithm == "auto" and self._tree_loses(search, pending)
+        ):
+            sketcher = self._sketcher
+            parts = threads * -(-pending.size // (threads * SCAN_QUERIES))
+
+            def answer(part: Longs) -> None:
+                probes = sketcher.probes(queries[part])
+                scan(self.tree, sketcher.sketch, search, part, probes, np.empty(WIDTH), stop)
+        else:
+            pending = self._in_tree_order(queries, pending, threads)
+            parts = 1 if small else 8 * threads
+
+            def answer(part: Longs) -> None:
+                self._walk(search, part, math.inf, stop)
+
+        tasks = [pending[start:end] for start, end in even_ranges(pending.size, parts)]
+        run_tasks(answer, tasks, threads, stop=watched)
+        return search
+
+    def _walk(self, search: Search, part: Longs, most_steps: float, stop: Longs) -> bool:
+        size = self.tree.first_row.size
+        stack = Stack(np.empty(size, np.int64), np.empty(size))
+        return walk(self.tree, search, part, most_steps, stack, np.empty(WIDTH), stop)
+
+    def _tree_loses(self, search: Search, pending: Longs) -> bool:
+        """Whether a sample of the queries takes more work in the tree than brute force would."""
+        if pending.size < 2 * TRIAL_QUERIES:
+            return False
+        trial = pending[np.arange(TRIAL_QUERIES) * pending.size // TRIAL_QUERIES]
+        # Brute force measures about this many lanes exactly, as each query's best list improves.
+        k = search.rows.size / pending.size
+        exact_steps = min(k * (1 + math.log1p(len(self) / k)), len(self) / WIDTH)
+        steps = len(self) / WIDTH32 * STEPS_PER_PANEL + exact_steps
+        return not self._walk(search, trial, TRIAL_QUERIES * steps, stop_flag())
+
+    def _in_tree_order(self, queries: Floats, pending: Longs, threads: int) -> Longs:
+        """Queries that follow each other then find the same nodes in the cache."""
+        positions = np.empty(len(queries), np.int64)
+        parts = [slice(*ends) for ends in even_ranges(len(queries), threads)]
+        nodes = self.tree.nodes
+        run_tasks(lambda part: locate(nodes, queries[part], positions[part]), parts, threads)
+        return pending[positions[pending].argsort()]
+
+    @functools.cached_property
+    def _sketcher(self) -> Sketcher:
+        return Sketcher(self.tree, self._manhattan)
+
+
+def _check_size(n_results: int, max_results: int, remedy: str) -> None:
+    if n_results > check_count("max_results", max_results):
+        raise ValueError(
+            f"the answer would hold {n_results:,} neighbours, more than max_results "
+            f"({max_results:,}): {remedy}, give fewer queries at a time or raise max_results"
+        )
