@@ -3,16 +3,20 @@
 import itertools
 import os
 import reprlib
-from collections.abc import Mapping, Sized
+import sys
+from collections.abc import Callable, Mapping, Sized
 from typing import Any
 
 import numpy as np
 
-from fastmine.data.labels import IntegerEncoder, LabelEncoder, is_int64
+from fastmine._kernels.reading.python_objects import KNOWN_TYPES, UNSUPPORTED, read_lists
+from fastmine._runtime.arrays import Ints, Longs
+from fastmine.data.labels import IntegerEncoder, LabelEncoder, is_int64, is_missing, sort_labels
 from fastmine.data.limits import MAX_BASKETS, check_limit
-from fastmine.data.packed import Packed, offsets_of, pack
+from fastmine.data.long_tables import read_long
+from fastmine.data.packed import GrowingArray, Packed, offsets_of, pack
 
-_PLAIN_BASKETS = {list, tuple, set, frozenset}
+BATCH_ITEMS = 1 << 15
 
 
 def pack_lists(baskets: Any) -> Packed:
@@ -20,10 +24,54 @@ def pack_lists(baskets: Any) -> Packed:
     _check_holds_baskets(baskets)
     if isinstance(baskets, np.ndarray) and baskets.ndim == 2:
         return _pack_rows(baskets)
+    if hasattr(baskets, "to_pylist") or hasattr(baskets, "to_list"):
+        return _pack_column(baskets)
     if type(baskets) is not list:
         baskets = list(baskets)
-    if not set(map(type, baskets)) <= _PLAIN_BASKETS:
+    packed = _pack_built_ins(baskets)
+    if packed is None and not set(map(type, baskets)) <= {list, tuple}:
         baskets = [_as_list(basket, number) for number, basket in enumerate(baskets)]
+        packed = _pack_built_ins(baskets)
+    return packed or _pack_any(baskets)
+
+
+def _pack_built_ins(baskets: list[Any]) -> Packed | None:
+    """The compiled path, for lists and tuples of integers, text, floats and None."""
+    if not getattr(sys, "_is_gil_enabled", lambda: True)():
+        return None
+    integers = IntegerEncoder()
+    if runs := _read(baskets, None, integers.add):
+        return pack(*runs, integers.finish())
+    codes: dict[Any, int] = {}
+    if runs := _read(baskets, codes, lambda values: values.astype(np.int32)):
+        return pack(*runs, sort_labels(list(codes)))
+    return None
+
+
+def _read(
+    baskets: list[Any], codes: dict[Any, int] | None, encode: Callable[[Longs], Ints]
+) -> tuple[Longs, Ints] | None:
+    """Offsets and provisional codes, read in batches that stay in the processor's cache."""
+    known = np.array([id(kind) for kind in KNOWN_TYPES], np.int64)
+    codes_address = 0 if codes is None else id(codes)
+    offsets = np.zeros(len(baskets) + 1, np.int64)
+    batch = np.empty(BATCH_ITEMS, np.int64)
+    items = GrowingArray()
+    done = 0
+    while done < offsets.size - 1:
+        count = read_lists(id(baskets), done, codes_address, known, offsets[done + 1 :], batch)
+        if count == UNSUPPORTED:
+            return None
+        if count == 0:
+            batch = np.empty(2 * len(baskets[done]), np.int64)
+            continue
+        items.extend(encode(batch[: offsets[done + count]]))
+        offsets[done + 1 : done + count + 1] += offsets[done]
+        done += count
+    return offsets, items.array()
+
+
+def _pack_any(baskets: list[Any]) -> Packed:
     offsets = offsets_of(np.fromiter(map(len, baskets), np.int64))
     encoder = LabelEncoder()
     try:
@@ -55,6 +103,8 @@ def _check_holds_baskets(baskets: Any) -> None:
 
 
 def _as_list(basket: Any, number: int) -> list[Any]:
+    if type(basket) in (list, tuple, set, frozenset):
+        return list(basket)
     if isinstance(basket, str | bytes | bytearray | Mapping) or not np.iterable(basket):
         raise TypeError(
             f"basket {number} is the {type(basket).__name__} {reprlib.repr(basket)}: "
@@ -76,3 +126,15 @@ def _pack_rows(table: Any) -> Packed:
     encoder = IntegerEncoder()
     codes = encoder.add(np.asarray(table).ravel())
     return pack(np.arange(n_rows + 1, dtype=np.int64) * width, codes, encoder.finish())
+
+
+def _pack_column(column: Any) -> Packed:
+    """Encode a pandas, polars or Arrow column of lists, where a missing list is an empty one."""
+    if hasattr(getattr(column, "type", None), "value_field"):
+        import pyarrow as pa
+
+        from fastmine.data.frames import FrameTable
+
+        return read_long(FrameTable(pa.table({"items": column})), None, "items", None).packed
+    lists = column.to_pylist() if hasattr(column, "to_pylist") else column.to_list()
+    return pack_lists([[] if not np.iterable(row) and is_missing(row) else row for row in lists])

@@ -1,9 +1,12 @@
 """Sets of items as flat arrays, which every kind of input is turned into."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
+from fastmine._kernels.reading.grouping import group_by_owner
 from fastmine._kernels.reading.packing import pack_sets
 from fastmine._runtime.arrays import Array, Ints, Longs
 from fastmine.data.labels import Coded
@@ -27,6 +30,41 @@ class Packed(NamedTuple):
         items = self.items[positions]
         counts = np.bincount(items, minlength=self.labels.size).astype(np.int64, copy=False)
         return Packed(offsets, items, self.labels, counts)
+
+
+class Contents(NamedTuple):
+    """Baskets and what they carry."""
+
+    packed: Packed
+    ids: Array | None = None
+    attributes: dict[Hashable, Coded] | None = None
+    bin_edges: dict[Hashable, list[float]] | None = None
+
+
+class GrowingArray:
+    """Collects batches in one block of memory; joining them at the end would need twice that."""
+
+    def __init__(self, dtype: DTypeLike = np.int32) -> None:
+        self._dtype = np.dtype(dtype)
+        self._bytes = bytearray()
+
+    def __len__(self) -> int:
+        return len(self._bytes) // self._dtype.itemsize
+
+    def extend(self, values: ArrayLike) -> None:
+        self._bytes += np.ascontiguousarray(values, self._dtype).data
+
+    def array(self) -> Array:
+        """The values, not copied. No more can be added."""
+        return np.frombuffer(self._bytes, self._dtype)
+
+
+def group(owners: Ints, values: Ints, n_owners: int) -> tuple[Longs, Ints]:
+    """Offsets, and the values in order of their owners, which are in `range(n_owners)`."""
+    offsets = np.zeros(n_owners + 1, np.int64)
+    grouped = values if (owners[1:] >= owners[:-1]).all() else np.empty_like(values)
+    group_by_owner(owners, values, offsets, grouped)
+    return offsets, grouped
 
 
 def offsets_of(lengths: Array) -> Longs:

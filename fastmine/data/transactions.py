@@ -7,10 +7,14 @@ from typing import Any, overload
 import numpy as np
 
 from fastmine._runtime.arrays import Array, Ints, Longs, kernel_array
+from fastmine.data.attribute_tables import read_attributes
+from fastmine.data.binning import DEFAULT_BINS
 from fastmine.data.column_names import find_column
 from fastmine.data.labels import Coded, label_array
 from fastmine.data.limits import MAX_BASKETS, check_limit
 from fastmine.data.lists import pack_lists
+from fastmine.data.long_tables import read_long
+from fastmine.data.onehot import read_onehot
 from fastmine.data.packed import Packed
 
 
@@ -41,10 +45,45 @@ class Transactions:
             self._fill(pack_lists(baskets))
 
     @classmethod
-    def _from_packed(cls, packed: Packed, **extras: Any) -> "Transactions":
-        """Wrap arrays that are known to be sound; `extras` are those of `_fill`."""
+    def from_long(
+        cls, frame: Any, basket: Any, item: Hashable, *, attributes: Any = None
+    ) -> "Transactions":
+        """Baskets from a frame with one item a row, in order of first appearance.
+
+        `basket` is the column of basket ids, or a list of columns that together give the id.
+        `attributes` are columns with one value a basket, which `attribute` gives back.
+        """
+        from fastmine.data.frames import FrameTable
+
+        return cls._from_packed(*read_long(FrameTable(frame), basket, item, attributes))
+
+    @classmethod
+    def from_onehot(
+        cls, table: Any, labels: Any = None, *, basket: Any = None, attributes: Any = None
+    ) -> "Transactions":
+        """Baskets from a frame, array or sparse matrix of flags, with one item a column.
+
+        `labels` name the columns, by default after the frame's columns or from 0. In a frame,
+        `basket` is a column of ids and `attributes` are other columns that are not items.
+        """
+        return cls._from_packed(*read_onehot(table, labels, basket, attributes))
+
+    @classmethod
+    def from_table(cls, frame: Any, bins: Any = DEFAULT_BINS, count: Any = None) -> "Transactions":
+        """One basket for each row of a frame, with items such as "Sex=Male" and "Age=[17, 28)".
+
+        `bins` is how many bins of equal frequency numeric columns get, or a mapping from columns
+        to their edges. `count` is a column that says how many baskets each row stands for.
+        """
+        from fastmine.data.frames import FrameTable
+
+        return cls._from_packed(*read_attributes(FrameTable(frame), bins, count))
+
+    @classmethod
+    def _from_packed(cls, packed: Packed, *parts: Any, **named_parts: Any) -> "Transactions":
+        """Wrap arrays that are known to be sound, with the other parts of `Contents`."""
         baskets = cls.__new__(cls)
-        baskets._fill(packed, **extras)
+        baskets._fill(packed, *parts, **named_parts)
         return baskets
 
     def _fill(

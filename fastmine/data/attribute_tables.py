@@ -1,0 +1,135 @@
+"""Baskets from a table of attributes: one basket a row, and one item a cell."""
+
+import decimal
+import numbers
+import re
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from fastmine._runtime.arrays import Longs
+from fastmine.data import binning
+from fastmine.data.column_encoder import LabelRules
+from fastmine.data.labels import Coded, sort_labels
+from fastmine.data.layout import NUMBER
+from fastmine.data.limits import MAX_BASKETS, check_limit
+from fastmine.data.packed import Contents, Packed, pack
+from fastmine.data.tables import ColumnSource
+
+# Among numbers, these cells of a text file mark a missing one. Among words they are labels.
+_NO_NUMBER = {"na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."}
+_CODE = re.compile(r"0[0-9]+")
+_NUMBER_WITH_COMMA = re.compile(r"[+-]?[0-9.]*+,[0-9][0-9.,]*+")
+
+
+def read_attributes(
+    table: ColumnSource, bins: Any, count: Any, rules: LabelRules | None = None
+) -> Contents:
+    count_position = None if count is None else table.position(count, "count")
+    chosen = {}
+    if isinstance(bins, Mapping):
+        chosen = {table.position(column, "bins column"): each for column, each in bins.items()}
+    elif bins is not None and not _is_bin_count(bins):
+        raise ValueError(f"bins must be a positive whole number or {{column: edges}}, not {bins!r}")
+    if len(set(table.names)) < len(table.names):
+        raise ValueError("two columns have the same name: rename one")
+    columns = dict(enumerate(table.encode(range(len(table.names)))))
+    if table.is_text:
+        as_written = {p for p in columns if chosen.get(p, bins) is None and p != count_position}
+        for position in set(columns) - as_written:
+            columns[position] = _read_numbers(columns[position], table.names[position])
+    repeats = None if count_position is None else _repeats(columns.pop(count_position), count)
+    if not columns:
+        raise ValueError("the table has no columns to make items from")
+    attributes, edges = {}, {}
+    for position, column in columns.items():
+        name = table.names[position]
+        if repeats is not None:
+            column = Coded(np.repeat(column.codes, repeats), column.labels)
+        option = chosen.get(position, binning.DEFAULT_BINS if isinstance(bins, Mapping) else bins)
+        if cuts := _edges(column, option, name, is_asked=position in chosen):
+            edges[name] = cuts
+            column = _relabel(column, binning.bin_names(column.labels.tolist(), cuts))
+        elif rules and rules.ignore_case:
+            column = _relabel(column, rules.settle_case(column.labels.tolist()))
+        attributes[name] = column
+    return Contents(_pack_cells(attributes, set(edges), rules), None, attributes, edges)
+
+
+def _pack_cells(
+    columns: dict[Hashable, Coded], binned: set[Hashable], rules: LabelRules | None
+) -> Packed:
+    n_rows = next(iter(columns.values())).codes.size
+    cells = np.empty((n_rows, len(columns)), np.int32)
+    labels: list[str | None] = []
+    for position, (name, column) in enumerate(columns.items()):
+        labels.append(None)  # for the missing cells, whose code is -1
+        cells[:, position] = column.codes + len(labels)
+        labels += [_item(name, value, name in binned) for value in column.labels.tolist()]
+    offsets = np.arange(n_rows + 1, dtype=np.int64) * len(columns)
+    return pack(offsets, cells.ravel(), sort_labels(rules.settle_case(labels) if rules else labels))
+
+
+def _item(name: Hashable, value: Any, is_bin: bool) -> str:
+    if is_bin and value[0] in "<>":
+        return f"{name}{value}"
+    return f"{name}={binning.number_text(value) if isinstance(value, float) else value}"
+
+
+def _edges(column: Coded, option: Any, name: Hashable, is_asked: bool) -> list[float]:
+    """Where to cut a column; nowhere if it is not numeric, or has no more values than bins."""
+    values = column.labels.tolist()
+    kinds = set(map(type, values))
+    is_numeric = bool not in kinds and all(
+        issubclass(kind, numbers.Real | decimal.Decimal) for kind in kinds
+    )
+    if option is not None and is_asked and not is_numeric:
+        raise ValueError(f"column {name!r} cannot be binned: it holds values other than numbers")
+    if option is None or not is_numeric:
+        return []
+    if not _is_bin_count(option):
+        return binning.check_edges(option, name)
+    counts = np.bincount(column.codes + 1, minlength=len(values) + 1)[1:]
+    present = column.labels[counts > 0].tolist()
+    if len(present) <= option:
+        return []
+    return binning.equal_frequency_edges(present, counts[counts > 0], int(option))
+
+
+def _is_bin_count(option: Any) -> bool:
+    return isinstance(option, numbers.Integral) and option is not True and int(option) > 0
+
+
+def _relabel(column: Coded, labels: list[Any]) -> Coded:
+    return sort_labels([*labels, None]).take(column.codes)
+
+
+def _read_numbers(column: Coded, name: Hashable) -> Coded:
+    """Convert a column of text in which all cells are numbers or marks of a missing one."""
+    cells = [cell for cell in column.labels.tolist() if str(cell).casefold() not in _NO_NUMBER]
+    if not cells or not isinstance(cells[0], str) or any(map(_CODE.fullmatch, cells)):
+        return column
+    others = [cell for cell in cells if not NUMBER.fullmatch(cell)]
+    if not others:
+        value = {
+            cell: int(cell) if cell.isdigit() and len(cell) < 20 else float(cell) for cell in cells
+        }
+        return _relabel(column, list(map(value.get, column.labels.tolist())))
+    if all(map(_NUMBER_WITH_COMMA.fullmatch, others)):
+        raise ValueError(
+            f"column {name!r} has numbers such as {others[0]!r}, where the comma may mark decimals "
+            f"or thousands: write them plainly, or keep them as text with bins={{{name!r}: None}}"
+        )
+    return column
+
+
+def _repeats(column: Coded, name: Hashable) -> Longs:
+    values = column.labels.tolist() + ([None] if (column.codes < 0).any() else [])
+    for value in values:
+        if not isinstance(value, numbers.Real | decimal.Decimal) or value < 0 or value % 1 != 0:
+            raise ValueError(f"count column {name!r} must hold whole numbers from 0, not {value!r}")
+    counts = list(map(int, values))
+    rows = np.bincount(column.codes, minlength=len(counts)).tolist()
+    check_limit(sum(map(int.__mul__, counts, rows)), MAX_BASKETS, "baskets")
+    return np.array(counts, np.int64)[column.codes]

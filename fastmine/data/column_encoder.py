@@ -1,0 +1,147 @@
+"""Encode one column of a file or frame, batch by batch, under the rules for labels."""
+
+import dataclasses
+import inspect
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastmine._runtime.arrays import Array, Ints
+from fastmine.data.labels import Coded, IntegerEncoder, LabelEncoder, is_missing, sort_labels
+
+# Python refuses to convert much longer runs of digits.
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,600}")
+_ANY_INTEGER = re.compile(r"([+-]?[0-9]{1,600})(\.0*)?")
+
+
+@dataclasses.dataclass(frozen=True)
+class LabelRules:
+    """The `labels=` and `ignore_case=` options of the readers."""
+
+    labels: str = "auto"
+    ignore_case: bool = False
+
+    def __post_init__(self) -> None:
+        if self.labels not in ("auto", "int", "str"):
+            raise ValueError(f'labels must be "auto", "int" or "str", not {self.labels!r}')
+
+    def settle_case(self, values: list[Any]) -> list[Any]:
+        """Give labels that differ only by case their first spelling, or else warn of them."""
+        first: dict[str, str] = {}
+        merged = [
+            first.setdefault(value.casefold(), value) if isinstance(value, str) else value
+            for value in values
+        ]
+        if self.ignore_case:
+            return merged
+        clashes = [
+            (one, other) for one, other in zip(merged, values, strict=True) if one is not other
+        ]
+        if clashes := [(one, other) for one, other in clashes if one != other]:
+            _warn_caller(
+                f"labels that differ only by case are kept apart, such as {clashes[0][0]!r} and "
+                f"{clashes[0][1]!r} ({len(clashes):,} in all): ignore_case=True merges them"
+            )
+        return values
+
+
+class ColumnEncoder:
+    """Gives provisional codes, in order of first appearance, to lists and integer arrays.
+
+    from_text: the values are cells of a text file. An empty one is missing, and they become
+        integers if all are written as plain integers.
+    rules: the options for a column of items in a file.
+    required: the name of a column in which no value may be missing.
+    """
+
+    def __init__(
+        self, from_text: bool, rules: LabelRules | None = None, required: str | None = None
+    ) -> None:
+        self._from_text = from_text
+        self._rules = rules
+        self._labels = rules.labels if rules else "auto"
+        self._required = required
+        self._encoder: IntegerEncoder | LabelEncoder = IntegerEncoder()
+        self._checked = 0
+
+    def add(self, values: list[Any] | Array, place: Callable[[int], str]) -> Ints:
+        """Encode a batch. `place(i)` says where value `i` is, such as "line 7"."""
+        if not isinstance(values, list):
+            if isinstance(self._encoder, IntegerEncoder):
+                return self._encoder.add(values)
+            values = self._as_objects(values)
+        if not values:
+            return np.empty(0, np.int32)
+        encoder = self._object_encoder()
+        try:
+            codes = encoder.add(values, len(values))
+        except TypeError as error:
+            raise TypeError(
+                f"each cell must hold one label ({error}): explode the column"
+            ) from None
+        if self._required is not None or self._labels == "int":
+            new = np.flatnonzero(codes >= self._checked)
+            for position in new[np.unique(codes[new], return_index=True)[1]].tolist():
+                self._check(values[position], position, place)
+                self._checked = codes[position] + 1
+        return codes
+
+    def finish(self) -> Coded:
+        """The sorted labels, and the final code of each provisional one."""
+        if isinstance(self._encoder, IntegerEncoder) and self._labels != "str":
+            return self._encoder.finish()
+        values = self._object_encoder().distinct()
+        if self._from_text or self._rules:
+            values = [_trimmed(value) for value in values]
+        if self._labels == "int":
+            values = [None if value is None else _to_integer(value) for value in values]
+        elif self._labels == "str":
+            values = [None if value is None else str(value) for value in values]
+        elif self._from_text and all(map(_PLAIN_INTEGER.fullmatch, filter(None, values))):
+            values = [None if value is None else int(value) for value in values]
+        return sort_labels(self._rules.settle_case(values) if self._rules else values)
+
+    def _object_encoder(self) -> LabelEncoder:
+        if isinstance(self._encoder, IntegerEncoder):
+            known = self._as_objects(self._encoder.distinct())
+            self._encoder = LabelEncoder()
+            self._encoder.add(known)
+        return self._encoder
+
+    def _as_objects(self, integers: Array) -> list[Any]:
+        return list(map(str, integers.tolist())) if self._from_text else integers.tolist()
+
+    def _check(self, value: Any, position: int, place: Callable[[int], str]) -> None:
+        value = _trimmed(value)
+        if value is None and self._required is not None:
+            raise ValueError(
+                f"{place(position)} has no value in column {self._required}: "
+                "fill it in or remove the row"
+            )
+        if value is not None and self._labels == "int" and _to_integer(value) is None:
+            raise ValueError(
+                f"{place(position)} has the label {value!r:.60}, which is not an integer: "
+                'correct it, or leave out labels="int"'
+            )
+
+
+def _trimmed(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.strip() or None
+    return None if is_missing(value) else value
+
+
+def _to_integer(value: Any) -> int | None:
+    match = _ANY_INTEGER.fullmatch(str(value))
+    return int(match[1]) if match else None
+
+
+def _warn_caller(message: str) -> None:
+    """Warn at the first line outside this package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("fastmine."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

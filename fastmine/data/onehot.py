@@ -1,0 +1,172 @@
+"""Baskets from a table of flags with one item a column. Only the set flags are ever stored."""
+
+from collections import Counter
+from collections.abc import Hashable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from fastmine._runtime.arrays import Array, Bools, Longs
+from fastmine.data.column_encoder import ColumnEncoder, LabelRules
+from fastmine.data.column_names import fold, name_list
+from fastmine.data.labels import Coded, encode_labels, sort_labels
+from fastmine.data.layout import FLAGS
+from fastmine.data.limits import MAX_BASKETS, MAX_ITEMS, check_limit
+from fastmine.data.packed import Contents, GrowingArray, Packed, group, pack
+from fastmine.data.tables import ColumnSource
+from fastmine.data.text_tables import TextTable
+
+BATCH_CELLS = 1 << 20
+
+
+def read_onehot(table: Any, labels: Any, basket: Any, attributes: Any) -> Contents:
+    """Read a sparse matrix, an array, a list of rows or a frame."""
+    if not (hasattr(table, "tocsr") or isinstance(table, np.ndarray | list | tuple)):
+        from fastmine.data.frames import FrameTable
+
+        return read_onehot_frame(FrameTable(table), labels, basket, attributes)
+    if basket is not None or attributes is not None:
+        raise TypeError("basket= and attributes= name the columns of a frame, not of a matrix")
+    if np.ma.isMaskedArray(table):
+        table = table.filled(0)
+    matrix = table if hasattr(table, "tocsr") else np.asarray(table)
+    if matrix.ndim != 2:
+        raise ValueError(f"a one-hot table has two dimensions, not {matrix.ndim}")
+    check_limit(matrix.shape[0], MAX_BASKETS, "baskets")
+    check_limit(matrix.shape[1], MAX_ITEMS, "items")
+    final = _item_labels(labels, range(matrix.shape[1]))
+    read = _read_sparse if hasattr(matrix, "tocsr") else _read_dense
+    return Contents(read(matrix, final))
+
+
+def read_onehot_frame(frame: Any, labels: Any, basket: Any, attributes: Any) -> Contents:
+    """Read a `FrameTable`, one column at a time."""
+    key, extras, flags = _split_columns(frame, basket, attributes)
+    check_limit(len(frame), MAX_BASKETS, "baskets")
+    final = _item_labels(labels, [frame.names[position] for position in flags])
+    owners, items = GrowingArray(), GrowingArray()
+    for code, position in enumerate(flags):
+        rows = _set_rows(frame.columns[position], frame.names[position])
+        owners.extend(rows)
+        items.extend(np.full(rows.size, code))
+    packed = pack(*group(owners.array(), items.array(), len(frame)), final)
+    return _with_columns(packed, frame, key, extras, frame.encode([*key, *extras]))
+
+
+def read_onehot_text(table: TextTable, basket: Any, attributes: Any, rules: LabelRules) -> Contents:
+    if basket is None and table.names[:1] == [""]:  # a frame's index, saved with it
+        basket = 0
+    key, extras, flags = _split_columns(table, basket, attributes)
+    names = [str(table.names[position]) for position in flags]
+    _item_labels(None, names)
+    item_encoder = ColumnEncoder(True, rules, required="of the header")
+    item_encoder.add(names, lambda position: "the header")
+    width = len(table.names)
+    encoders = {position: ColumnEncoder(True) for position in [*key, *extras]}
+    codes = {position: GrowingArray() for position in encoders}
+    owners, items, n_rows = GrowingArray(), GrowingArray(), 0
+    for rows in table.rectangles(width):
+        for position, encoder in encoders.items():
+            codes[position].extend(encoder.add(rows.cells[position::width], str))
+        cells = encode_labels(rows.cells)
+        truth = [FLAGS.get(fold(cell), -1) for cell in cells.labels.tolist()]
+        grid = np.array(truth, np.int8)[cells.codes].reshape(-1, width)[:, flags]
+        for row, column in np.argwhere(grid < 0)[:1]:
+            raise ValueError(
+                f"line {rows.lines[row]} has '{rows.cells[row * width + flags[column]]}' in column "
+                f"{names[column]!r}, which is not a flag such as 0 or 1: name a column of ids "
+                "with basket=, and other columns with attributes="
+            )
+        set_rows, set_columns = np.nonzero(grid)
+        check_limit(n_rows + len(grid), MAX_BASKETS, "baskets")
+        owners.extend(set_rows + n_rows)
+        items.extend(set_columns)
+        n_rows += len(grid)
+    packed = pack(*group(owners.array(), items.array(), n_rows), item_encoder.finish())
+    columns = {p: encoder.finish().take(codes[p].array()) for p, encoder in encoders.items()}
+    return _with_columns(packed, table, key, extras, [columns[p] for p in [*key, *extras]])
+
+
+def _split_columns(
+    table: ColumnSource, basket: Any, attributes: Any
+) -> tuple[list[int], list[int], list[int]]:
+    """The positions of the id column if any, of the attributes, and of the flags."""
+    key = [table.position(column, "basket") for column in name_list(basket)]
+    if len(key) > 1:
+        raise ValueError("a one-hot table takes one basket= column: give others as attributes=")
+    extras = [table.position(column, "attribute") for column in name_list(attributes)]
+    return key, extras, sorted(set(range(len(table.names))) - {*key, *extras})
+
+
+def _with_columns(
+    packed: Packed, table: ColumnSource, key: list[int], extras: list[int], columns: list[Coded]
+) -> Contents:
+    names = [table.names[position] for position in extras]
+    ids = columns[0].values() if key else None
+    return Contents(packed, ids, dict(zip(names, columns[len(key) :], strict=True)))
+
+
+def _item_labels(labels: Any, default: Any) -> Coded:
+    if labels is None and isinstance(default, range):
+        return Coded(np.arange(len(default), dtype=np.int32), np.arange(len(default)))
+    names = list(default) if labels is None else name_list(labels)
+    if len(names) != len(default):
+        raise ValueError(f"there are {len(names):,} labels for {len(default):,} columns")
+    final = sort_labels(names)
+    if final.labels.size < len(names):
+        name = Counter(names).most_common(1)[0][0] if final.codes.min() >= 0 else None
+        raise ValueError(f"each column needs a label of its own, but one is {name!r} again")
+    return final
+
+
+def _read_sparse(matrix: Any, final: Coded) -> Packed:
+    matrix = matrix.tocsr(copy=True)
+    matrix.check_format(full_check=True)
+    matrix.sum_duplicates()
+    # Zeros that are stored get a code of their own, which packing drops.
+    items = matrix.indices.astype(np.int32)
+    items[~_are_set(matrix.data, "the matrix")] = matrix.shape[1]
+    final = Coded(np.append(final.codes, np.int32(-1)), final.labels)
+    return pack(matrix.indptr.astype(np.int64), items, final)
+
+
+def _read_dense(matrix: Array, final: Coded) -> Packed:
+    owners, items = GrowingArray(), GrowingArray()
+    step = max(1, BATCH_CELLS // max(1, matrix.shape[1]))
+    for start in range(0, len(matrix), step):
+        rows, columns = np.nonzero(_are_set(matrix[start : start + step], "the array"))
+        owners.extend(rows + start)
+        items.extend(columns)
+    return pack(*group(owners.array(), items.array(), len(matrix)), final)
+
+
+def _set_rows(column: Any, name: Hashable) -> Longs:
+    where = f"column {name!r}"
+    native = column.to_native() if hasattr(column, "to_native") else column
+    stored: Any = getattr(native, "array", None)
+    if hasattr(stored, "sp_index") and not _are_set(np.array([stored.fill_value]), where)[0]:
+        return stored.sp_index.to_int_index().indices[_are_set(stored.sp_values, where)]
+    return np.flatnonzero(_are_set(np.asarray(native), where))
+
+
+def _are_set(flags: Array, where: str) -> Bools:
+    """Check that the flags are 0, 1 or missing, and give which are 1."""
+    if flags.dtype == bool:
+        return flags
+    if flags.dtype.kind in "iuf":
+        is_set = flags == 1
+        for value in flags[~is_set & (flags != 0) & (flags == flags)][:1].tolist():
+            _refuse(value, where)
+        return is_set
+    codes, values = encode_labels(flags.ravel().tolist())
+    truth = [
+        FLAGS[fold(value)] if fold(value) in FLAGS else _refuse(value, where) for value in values
+    ]
+    return np.array([*truth, False])[codes].reshape(flags.shape)
+
+
+def _refuse(value: Any, where: str) -> NoReturn:
+    raise ValueError(
+        f"{where} holds {value!r}, which is not a flag such as 0, 1, False or True: turn "
+        "quantities into flags with `table > 0`, and name a frame's column of ids with basket="
+    )

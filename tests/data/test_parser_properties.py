@@ -1,0 +1,90 @@
+import csv
+import io
+import random
+import traceback
+import warnings
+
+import numpy as np
+import pytest
+
+from fastmine.data import text_files
+from fastmine.data.basket_files import read_baskets
+from fastmine.data.rows import integer_rows
+from fastmine.data.text_files import Block
+from tests.naive.baskets import as_sets, grouped, integer_lines
+
+pytestmark = pytest.mark.kernels
+
+PIECES = [
+    *(bytes([byte]) for byte in b'\n\n\n\r,,;\t| "\0\xff-01129ab'),
+    *[b"a,b\n", b"1,0\n", b"9" * 19, b"12345678", "é".encode(), b"\x1f\x8b", b"sep=;\n", b"1e999"],
+]
+READINGS = [
+    {},
+    {"layout": "baskets", "separator": ","},
+    {"header": True, "labels": "int"},
+    {"basket": "a", "item": "b", "ignore_case": True},
+    {"basket": 0, "item": 1, "attributes": [2], "header": False},
+    {"layout": "onehot"},
+    {"layout": "table", "bins": 2},
+    {"encoding": "utf-16"},
+]
+
+
+@pytest.mark.parametrize("separator", " ,;\t|")
+def test_integer_parser_matches_splitting(separator):
+    rng = random.Random(separator)
+    faults = ["-", "0", " ", "\t", separator, "\n", "/", ":", "x", ","]
+    outcomes = set()
+    for _ in range(1500):
+        numbers = (rng.randrange(10 ** rng.randrange(20)) * rng.choice([1, -1]) for _ in range(5))
+        text = "".join(f"{number}{rng.choice([separator, separator, chr(10)])}" for number in numbers)
+        cut = rng.randrange(len(text))
+        text = text[:cut] + rng.choice(faults) + text[cut:-1] + "\n"
+        rows = integer_rows(Block(1, text.count("\n"), text), separator)
+        found = rows and [list(map(int, row)) for row in rows.as_lists()]
+        assert found == integer_lines(text, separator), text
+        outcomes.add(found is None)
+    assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize("pool", [range(50), [1, 2, "x"], ["a b", 'c"d', "e,f", "g\nh", "é"]])
+def test_written_files_read_back(pool, monkeypatch):
+    monkeypatch.setattr(text_files, "BLOCK_LENGTH", 50)
+    rng = random.Random(0)
+    lists = [rng.choices(pool, k=rng.randrange(1, 6)) for _ in range(200)]
+    pairs = [(number, item) for number, basket in enumerate(lists) for item in basket]
+    for ordered in [pairs, rng.sample(pairs, len(pairs))]:
+        file = io.StringIO()
+        csv.writer(file).writerows([("id", "item"), *ordered])
+        baskets = read_baskets(io.StringIO(file.getvalue()), "id", "item", labels="str")
+        expected = grouped((number, str(item)) for number, item in ordered)
+        assert list(zip(baskets.ids, map(set, baskets), strict=True)) == list(expected.items())
+    file = io.StringIO()
+    csv.writer(file).writerows(lists)
+    baskets = read_baskets(io.StringIO(file.getvalue()), separator=",", labels="str")
+    assert list(map(set, baskets)) == as_sets(map(str, basket) for basket in lists)
+
+
+@pytest.mark.parametrize("options", READINGS, ids=str)
+def test_any_bytes_give_sound_baskets_or_a_message(options, monkeypatch, rounds=400):
+    monkeypatch.setattr(text_files, "BLOCK_LENGTH", 16)
+    rng = random.Random(0)
+    for _ in range(rounds):
+        pieces = rng.sample(PIECES, rng.randrange(1, 9))
+        data = rng.choice([b"", b"a,b\n"]) + b"".join(rng.choices(pieces, k=rng.randrange(30)))
+        try:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                baskets = read_baskets(io.BytesIO(data), **options)
+        except ValueError as error:
+            assert _raised_by_us(error), data
+            continue
+        assert baskets.offsets[-1] == baskets.items.size
+        counts = np.bincount(baskets.items, minlength=baskets.labels.size)
+        assert counts.tolist() == baskets.item_counts.tolist()
+        assert all(len(set(basket)) == len(basket) for basket in baskets)
+
+
+def _raised_by_us(error):
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    return "fastmine" in last.filename and last.line.startswith("raise")
