@@ -46,7 +46,7 @@ def read_attributes(
     for position, column in columns.items():
         name = table.names[position]
         if repeats is not None:
-            column = Coded(np.repeat(column.codes, repeats), column.labels)
+            column = _repeat(column, repeats)
         option = chosen.get(position, binning.DEFAULT_BINS if isinstance(bins, Mapping) else bins)
         if cuts := _edges(column, option, name, is_asked=position in chosen):
             edges[name] = cuts
@@ -90,11 +90,9 @@ def _edges(column: Coded, option: Any, name: Hashable, is_asked: bool) -> list[f
         return []
     if not _is_bin_count(option):
         return binning.check_edges(option, name)
-    counts = np.bincount(column.codes + 1, minlength=len(values) + 1)[1:]
-    present = column.labels[counts > 0].tolist()
-    if len(present) <= option:
+    if len(values) <= option:
         return []
-    return binning.equal_frequency_edges(present, counts[counts > 0], int(option))
+    return binning.equal_frequency_edges(values, np.bincount(column.codes + 1)[1:], int(option))
 
 
 def _is_bin_count(option: Any) -> bool:
@@ -122,6 +120,14 @@ def _read_numbers(column: Coded, name: Hashable) -> Coded:
             f"or thousands: write them plainly, or keep them as text with bins={{{name!r}: None}}"
         )
     return column
+
+
+def _repeat(column: Coded, repeats: Longs) -> Coded:
+    """Repeat each row, and forget the values found only in rows that count 0."""
+    used = set(column.codes[repeats > 0].tolist())
+    labels = [label if code in used else None for code, label in enumerate(column.labels.tolist())]
+    codes, kept = _relabel(column, labels)
+    return Coded(np.repeat(codes, repeats), kept)
 
 
 def _repeats(column: Coded, name: Hashable) -> Longs:

@@ -7,7 +7,6 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -45,14 +44,12 @@ class Block(NamedTuple):
 def open_blocks(source: Source, encoding: str = DEFAULT_ENCODING) -> Iterator[Iterator[Block]]:
     """Open a path, or use an open file, which stays open."""
     with contextlib.ExitStack() as stack:
-        stream: Any = source
         if isinstance(source, str | os.PathLike):
-            stream = stack.enter_context(Path(source).expanduser().open("rb"))
+            source = stack.enter_context(open(os.path.expanduser(source), "rb"))
         elif not hasattr(source, "read"):
             raise TypeError(f"expected a path or an open file, not a {type(source).__name__}")
-        if not isinstance(stream.read(0), str):
-            stream = _decode(stream, encoding, stack)
-        yield _blocks(stream, encoding)
+        is_text = isinstance(source.read(0), str)
+        yield _blocks(source if is_text else _decode(source, encoding, stack), encoding)
 
 
 def _decode(binary: Any, encoding: str, stack: contextlib.ExitStack) -> IO[str]:
@@ -60,7 +57,7 @@ def _decode(binary: Any, encoding: str, stack: contextlib.ExitStack) -> IO[str]:
         binary = io.BufferedReader(binary)
         stack.callback(binary.detach)
     if binary.peek(2).startswith(GZIP_START):
-        binary = stack.enter_context(gzip.open(binary))
+        binary = stack.enter_context(gzip.GzipFile(fileobj=binary, mode="rb"))
     try:
         # Bytes that do not decode are let through as surrogates, so that their line is known.
         text = io.TextIOWrapper(binary, encoding, errors="surrogateescape")
@@ -70,7 +67,7 @@ def _decode(binary: Any, encoding: str, stack: contextlib.ExitStack) -> IO[str]:
     return text
 
 
-def _blocks(stream: IO[str], encoding: str) -> Iterator[Block]:
+def _blocks(stream: IO[Any], encoding: str) -> Iterator[Block]:
     first_line = 1
     while text := _read_lines(stream, first_line, encoding):
         if "\0" in text:

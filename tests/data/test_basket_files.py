@@ -201,7 +201,11 @@ def test_line_limit(monkeypatch):
         ("itemsets/retail.dat.gz", {}, (88162, 16470)),
         ("baskets/groceries.csv.gz", {}, (9835, 169)),
         ("baskets/BreadBasket_DMS.csv.gz", {"basket": "transaction", "item": "item"}, (9531, 95)),
-        ("baskets/online_retail.csv.gz", {"basket": "InvoiceNo", "item": "StockCode"}, (25900, 4070)),
+        (
+            "baskets/online_retail.csv.gz",
+            {"basket": "InvoiceNo", "item": "StockCode"},
+            (25900, 4070),
+        ),
         ("baskets/titanic.csv", {"layout": "table"}, (2201, 10)),
         ("baskets/adult.data.gz", {"layout": "table", "header": False}, (32561, 124)),
     ],

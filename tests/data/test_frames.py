@@ -14,7 +14,11 @@ from fastmine.data.transactions import Transactions
 from tests.naive.baskets import grouped
 
 each_library = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table, dict])
-LONG = {"Order": ["z", "a", "z", "b", "z"], "Item": ["y", "x", "x", None, "x"], "Shop": [1, 2, 1, None, None]}
+LONG = {
+    "Order": ["z", "a", "z", "b", "z"],
+    "Item": ["y", "x", "x", None, "x"],
+    "Shop": [1, 2, 1, None, None],
+}
 FLAGS = np.array([[1, 0, 1], [0, 0, 0], [0, 1, 1]])
 
 
@@ -49,7 +53,9 @@ def test_long_matches_a_dict_of_sets(frame, monkeypatch):
     ],
 )
 def test_integers_with_gaps_stay_exact(column):
-    frame = (pl if isinstance(column, pl.Series) else pd).DataFrame({"id": [1, 1, 2], "item": column})
+    frame = (pl if isinstance(column, pl.Series) else pd).DataFrame(
+        {"id": [1, 1, 2], "item": column}
+    )
     assert list(Transactions.from_long(frame, "id", "item")) == [[2**60 + 1], [3]]
 
 
@@ -137,7 +143,13 @@ def test_sparse_input_is_never_made_dense():
 
 @each_library
 def test_table(frame):
-    table = frame({"Age": [8, 1, 2, 3, 4, 5, 6, 7, None], "Pet": [True, False] * 4 + [None], "Kids": [0, 1, 2] * 3})
+    table = frame(
+        {
+            "Age": [8, 1, 2, 3, 4, 5, 6, 7, None],
+            "Pet": [True, False] * 4 + [None],
+            "Kids": [0, 1, 2] * 3,
+        }
+    )
     baskets = Transactions.from_table(table)
     assert baskets[0] == ["Age=[7, 8]", "Kids=0", "Pet=True"]
     assert baskets[8] == ["Kids=2"]
@@ -156,7 +168,11 @@ def test_table(frame):
         ([0] * 7 + [5, 9], 2, ["x=[0, 5)"] * 7 + ["x=[5, 9]"] * 2),
         ([1, 2] + [9] * 7, 2, ["x=[1, 9)"] * 2 + ["x=[9, 9]"] * 7),
         ([1 / 3, 0.5, 2 / 3], 1, ["x=[0.333333, 0.666667]"] * 3),
-        ([1, 1 + 1e-9, 1 + 3e-9, np.inf], 2, ["x=[1, 1.000000003)"] * 2 + ["x=[1.000000003, inf]"] * 2),
+        (
+            [1, 1 + 1e-9, 1 + 3e-9, np.inf],
+            2,
+            ["x=[1, 1.000000003)"] * 2 + ["x=[1.000000003, inf]"] * 2,
+        ),
     ],
 )
 def test_bins(values, bins, items):

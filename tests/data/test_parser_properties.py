@@ -38,7 +38,9 @@ def test_integer_parser_matches_splitting(separator):
     outcomes = set()
     for _ in range(1500):
         numbers = (rng.randrange(10 ** rng.randrange(20)) * rng.choice([1, -1]) for _ in range(5))
-        text = "".join(f"{number}{rng.choice([separator, separator, chr(10)])}" for number in numbers)
+        text = "".join(
+            f"{number}{rng.choice([separator, separator, chr(10)])}" for number in numbers
+        )
         cut = rng.randrange(len(text))
         text = text[:cut] + rng.choice(faults) + text[cut:-1] + "\n"
         rows = integer_rows(Block(1, text.count("\n"), text), separator)

@@ -1,0 +1,142 @@
+"""Seeded, generated baskets for examples, tests and benchmarks."""
+
+import math
+import numbers
+
+import numpy as np
+
+from fastmine._runtime.arrays import Floats, Longs
+from fastmine.data.labels import Coded, sort_labels
+from fastmine.data.limits import MAX_BASKETS, MAX_ITEMS, check_limit
+from fastmine.data.packed import GrowingArray, Packed, group, offsets_of, pack
+from fastmine.data.transactions import Transactions
+
+BATCH_ITEMS = 1 << 20
+
+# The chance that a product is bought for no particular reason.
+EVERYDAY = {
+    "milk": 0.24, "bread": 0.2, "eggs": 0.12, "bananas": 0.15, "apples": 0.11, "yogurt": 0.09,
+    "butter": 0.05, "cheddar": 0.07, "coffee": 0.07, "tea": 0.05, "orange juice": 0.06,
+    "potatoes": 0.08, "onions": 0.08, "carrots": 0.07, "tomatoes": 0.08, "lettuce": 0.04,
+    "chicken": 0.07, "rice": 0.04, "chocolate": 0.08, "crisps": 0.06, "beer": 0.05,
+    "red wine": 0.04, "sparkling water": 0.07, "toilet paper": 0.05, "dish soap": 0.03,
+}  # fmt: skip
+RARE_CHANCE = 0.01
+# The chance that a shopper has a plan in mind, and then the chance of each product that it needs.
+PLANS = [
+    (0.10, {"spaghetti": 0.9, "tomato sauce": 0.85, "parmesan": 0.55, "red wine": 0.3}),
+    (0.12, {"cereal": 0.85, "milk": 0.9, "bananas": 0.4}),
+    (0.07, {"flour": 0.9, "sugar": 0.75, "eggs": 0.8, "butter": 0.7}),
+    (0.05, {"burger buns": 0.9, "minced beef": 0.85, "ketchup": 0.5, "beer": 0.45}),
+    (0.06, {"tortilla chips": 0.9, "salsa": 0.8, "avocados": 0.45}),
+    (0.09, {"bread": 0.9, "ham": 0.75, "cheddar": 0.6, "lettuce": 0.35}),
+    (0.04, {"nappies": 0.9, "baby wipes": 0.75}),
+    (0.03, {"gin": 0.85, "tonic water": 0.9, "limes": 0.55}),
+    (0.05, {"curry paste": 0.85, "coconut milk": 0.7, "rice": 0.75, "chicken": 0.6}),
+]
+
+
+def shop_baskets(n_baskets: int = 10_000, seed: int | None = 0) -> Transactions:
+    """Grocery baskets with readable names, in which meals such as spaghetti and sauce recur."""
+    _check_count(n_baskets, "n_baskets", 0, MAX_BASKETS)
+    rng = np.random.default_rng(seed)
+    planned = {product: RARE_CHANCE for _, products in PLANS for product in products}
+    chances = planned | EVERYDAY
+    code = {product: number for number, product in enumerate(chances)}
+    owners, items = GrowingArray(), GrowingArray()
+    for plan_chance, products in [(1.0, chances), *PLANS]:
+        shoppers = np.flatnonzero(rng.random(n_baskets) < plan_chance)
+        for product, chance in products.items():
+            buyers = shoppers[rng.random(shoppers.size) < chance]
+            owners.extend(buyers)
+            items.extend(np.full(buyers.size, code[product]))
+    # Nobody leaves with nothing.
+    idle = np.flatnonzero(np.bincount(owners.array(), minlength=n_baskets) == 0)
+    owners.extend(idle)
+    items.extend(rng.choice([code[product] for product in EVERYDAY], idle.size))
+    runs = group(owners.array(), items.array(), n_baskets)
+    return Transactions._from_packed(pack(*runs, sort_labels(list(code))))
+
+
+def random_baskets(
+    n_baskets: int = 100_000,
+    n_items: int = 1000,
+    mean_length: float = 10,
+    seed: int | None = 0,
+    *,
+    n_patterns: int = 1000,
+    pattern_length: float = 4,
+    skew: float = 0.5,
+) -> Transactions:
+    """Baskets of the integers below `n_items`, filled with damaged copies of hidden patterns.
+
+    This follows the idea of the Quest generator (Agrawal and Srikant, 1994). Patterns have
+    `pattern_length` items on average, and pick item `i` with weight `(i + 1) ** -skew`. The data
+    is dense when `mean_length` is a good part of `n_items`, and more so with few, long patterns.
+    """
+    _check_count(n_baskets, "n_baskets", 0, MAX_BASKETS)
+    _check_count(n_items, "n_items", 1, MAX_ITEMS)
+    _check_count(n_patterns, "n_patterns", 1, MAX_ITEMS)
+    if not 1 <= mean_length <= n_items or not 1 <= pattern_length < math.inf:
+        raise ValueError("mean_length must be from 1 to n_items, and pattern_length at least 1")
+    if not 0 <= skew < math.inf:
+        raise ValueError(f"skew must be 0 or more, not {skew}")
+    rng = np.random.default_rng(seed)
+    patterns = _Patterns(rng, n_items, n_patterns, min(pattern_length, mean_length), skew)
+    draws = patterns.draws_for(mean_length)
+    offsets, items = GrowingArray(np.int64), GrowingArray()
+    offsets.extend([0])
+    step = max(1, int(BATCH_ITEMS / (draws * pattern_length)))
+    for start in range(0, n_baskets, step):
+        ends, drawn = patterns.fill(rng, 1 + rng.poisson(draws - 1, min(step, n_baskets - start)))
+        offsets.extend(ends + len(items))
+        items.extend(drawn)
+    return Transactions._from_packed(pack(offsets.array(), items.array(), patterns.codes))
+
+
+class _Patterns:
+    """Sets of items, each with a chance to be drawn and a chance that an item of it is kept."""
+
+    def __init__(
+        self, rng: np.random.Generator, n_items: int, count: int, length: float, skew: float
+    ) -> None:
+        self.codes = Coded(np.arange(n_items, dtype=np.int32), np.arange(n_items))
+        offsets = offsets_of(1 + rng.poisson(length - 1, count))
+        popularity = np.arange(1.0, n_items + 1) ** -skew
+        items = rng.choice(n_items, offsets[-1], p=_shares(popularity)).astype(np.int32)
+        self._sets: Packed = pack(offsets, items, self.codes)
+        self._weights = _shares(rng.exponential(size=count))
+        self._keep = rng.uniform(0.6, 0.95, count)
+
+    def draws_for(self, mean_length: float) -> float:
+        """The mean number of patterns, 1 + Poisson, that gives baskets of this many items."""
+        per_item = np.repeat(self._weights * self._keep, np.diff(self._sets.offsets))
+        chance = np.bincount(self._sets.items, per_item)  # that one draw brings each item
+        low, high = 1.0, 20.0 * mean_length
+        for _ in range(40):
+            draws = (low + high) / 2
+            length = (1 - (1 - chance) * np.exp(-(draws - 1) * chance)).sum()
+            low, high = (draws, high) if length < mean_length else (low, draws)
+        if length < 0.99 * mean_length:
+            raise ValueError(
+                f"these patterns cannot fill baskets of {mean_length} items: "
+                "raise n_patterns or n_items, or lower skew"
+            )
+        return draws
+
+    def fill(self, rng: np.random.Generator, draws: Longs) -> tuple[Longs, Longs]:
+        """Where each basket ends, and the items, for baskets of these many patterns."""
+        chosen = rng.choice(self._weights.size, draws.sum(), p=self._weights)
+        drawn = self._sets.take(chosen)
+        kept = rng.random(drawn.items.size) < np.repeat(self._keep[chosen], np.diff(drawn.offsets))
+        return offsets_of(kept)[drawn.offsets[draws.cumsum()]], drawn.items[kept]
+
+
+def _shares(weights: Floats) -> Floats:
+    return weights / weights.sum()
+
+
+def _check_count(value: int, name: str, least: int, limit: int) -> None:
+    if not isinstance(value, numbers.Integral) or value < least:
+        raise ValueError(f"{name} must be a whole number from {least}, not {value!r}")
+    check_limit(value, limit, name.removeprefix("n_"))
