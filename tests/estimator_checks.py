@@ -146,7 +146,7 @@ def check_pipeline_and_pickle(estimator, X, y):
 
 
 def check_grid_search(estimator, X, y, grid):
-    """Threads keep this quick; tests/test_estimator.py repeats it in worker processes."""
+    """Threads keep this quick; the tests of the lasso repeat it in worker processes."""
 
     def scores(n_jobs):
         search = GridSearchCV(fresh(estimator), grid, cv=2, n_jobs=n_jobs, error_score="raise")

@@ -1,7 +1,23 @@
 """Regressors that follow scikit-learn's protocol and take arrays or data frames."""
 
 from fastmine.regression.baseline import Baseline
+from fastmine.regression.basis import BasisExpansion
+from fastmine.regression.components import PCR, PLS
+from fastmine.regression.lasso import Lasso, LassoCV, lasso_path
+from fastmine.regression.linear import LinearRegression
+from fastmine.regression.ridge import Ridge, RidgeCV
+from fastmine.regression.selection import ForwardSelection
 
 __all__ = [
+    "PCR",
+    "PLS",
     "Baseline",
+    "BasisExpansion",
+    "ForwardSelection",
+    "Lasso",
+    "LassoCV",
+    "LinearRegression",
+    "Ridge",
+    "RidgeCV",
+    "lasso_path",
 ]

@@ -1,0 +1,87 @@
+"""Matrix-vector products in twice the working precision (Ogita, Rump and Oishi 2005, Dot2).
+
+A long number is the unevaluated sum of two floats. A vector of them is an array of two rows: the
+leading parts, and the trailing ones.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.extending import intrinsic
+
+from fastmine._runtime.arrays import Floats, Longs
+from fastmine._runtime.kernel import kernel
+
+
+@intrinsic
+def fused_multiply_add(typing_context: Any, left: Any, right: Any, addend: Any) -> Any:
+    """`left * right + addend`, rounded once."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fma(*args)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
+@kernel(inline=True)
+def add_product(
+    high: float, low: float, factor: float, other_high: float, other_low: float
+) -> tuple[float, float]:
+    """The long number (high, low) plus `factor` times another."""
+    product = factor * other_high
+    total = high + product
+    absorbed = total - high
+    sum_error = (high - (total - absorbed)) + (product - absorbed)
+    product_error = fused_multiply_add(factor, other_high, -product) + factor * other_low
+    return total, low + (sum_error + product_error)
+
+
+@kernel
+def add_rows(rows: Floats, factors: Floats, totals: Floats, start: int, first_total: int) -> None:
+    """Add each row, times the long `factors` from `start`, to the long `totals` from
+    `first_total`."""
+    high, low = totals[0][first_total:], totals[1][first_total:]
+    for i in range(rows.shape[0]):
+        row = rows[i]
+        factor_high, factor_low = factors[0, start + i], factors[1, start + i]
+        for j in range(row.size):
+            high[j], low[j] = add_product(high[j], low[j], row[j], factor_high, factor_low)
+
+
+@kernel
+def add_sparse_rows(
+    starts: Longs, places: Longs, values: Floats, factors: Floats, totals: Floats
+) -> None:
+    """`add_rows` for a whole compressed sparse matrix."""
+    for i in range(starts.size - 1):
+        for entry in range(starts[i], starts[i + 1]):
+            j = places[entry]
+            totals[0, j], totals[1, j] = add_product(
+                totals[0, j], totals[1, j], values[entry], factors[0, i], factors[1, i]
+            )
+
+
+@kernel
+def centre_and_weigh(residuals: Floats, weights: Floats, centre: bool) -> tuple[float, float]:
+    """Take the weighted mean off the long `residuals` if asked, then multiply them by `weights`.
+
+    Returns that mean, and the weighted sum of squares about it.
+    """
+    high, low = residuals[0], residuals[1]
+    mean = 0.0
+    # The second pass takes off what rounding the first mean left behind.
+    for _ in range(2 if centre else 0):
+        sum_high = sum_low = total_weight = 0.0
+        for i in range(weights.size):
+            sum_high, sum_low = add_product(sum_high, sum_low, weights[i], high[i], low[i])
+            total_weight += weights[i]
+        shift = (sum_high + sum_low) / total_weight
+        for i in range(weights.size):
+            high[i], low[i] = add_product(high[i], low[i], -1.0, shift, 0.0)
+        mean += shift
+    squares = 0.0
+    for i in range(weights.size):
+        leading, trailing = add_product(high[i], 0.0, 1.0, low[i], 0.0)
+        high[i], low[i] = add_product(0.0, 0.0, weights[i], leading, trailing)
+        squares += high[i] * leading
+    return mean, squares

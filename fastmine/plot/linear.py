@@ -1,0 +1,46 @@
+"""Pictures of linear models."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastmine.plot._canvas import Axes, axes, plain
+
+NAMED_FEATURES = 10
+
+
+def coefficient_path(
+    alphas: Any,
+    coefs: Any,
+    names: Sequence[Any] | None = None,
+    *,
+    chosen: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each feature's weight as the penalty falls, from the results of `lasso_path`.
+
+    The ten features that reach the largest weights are coloured and named. `chosen` marks an alpha.
+    """
+    alphas, coefs = np.asarray(alphas, np.float64), np.asarray(coefs, np.float64)
+    if alphas.ndim != 1 or coefs.shape[1:] != alphas.shape or not (alphas > 0).any():
+        raise ValueError("give some alphas above 0, and coefs of shape (features, alphas)")
+    labels = [f"x{row}" for row in range(len(coefs))] if names is None else list(names)
+    if len(labels) != len(coefs):
+        raise ValueError(f"there are {len(labels)} names for {len(coefs)} features")
+    ax = axes(ax)
+    peaks = np.abs(coefs).max(axis=1)
+    ranked = np.argsort(-peaks, kind="stable")[: np.count_nonzero(peaks)]
+    named, others = ranked[:NAMED_FEATURES], ranked[NAMED_FEATURES:]
+    ax.axhline(0, color="black", linewidth=0.6)
+    ax.plot(alphas, coefs[others].T, color="0.8", linewidth=0.7)
+    lines = ax.plot(alphas, coefs[named].T)
+    texts = [plain(labels[row]) for row in named]
+    if chosen is not None:
+        lines.append(ax.axvline(chosen, color="0.3", linestyle="--", linewidth=1))
+        texts.append(f"alpha = {chosen:.3g}")
+    ax.set(xscale="log", xlabel="alpha", ylabel="weight")
+    ax.xaxis.set_inverted(True)
+    if lines:
+        ax.legend(lines, texts, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return ax

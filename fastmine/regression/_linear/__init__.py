@@ -1,0 +1,1 @@
+"""Numerical parts that the linear models share."""

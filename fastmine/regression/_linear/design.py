@@ -1,0 +1,180 @@
+"""A weighted problem with an intercept, restated as a plain one without."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from fastmine._runtime.arrays import Floats
+
+EPSILON = float(np.finfo(np.float64).eps)
+# Sums of squares of values within these bounds, and their products, stay within float64.
+LEAST_SPREAD, MOST_SPREAD = 1e-70, 1e70
+# What one pass over some rows holds at a time: 2 MB, which stays in the cache.
+BLOCK_CELLS = 1 << 18
+# Up to this size a sparse matrix is quicker to treat as dense.
+SMALL_CELLS = 1 << 16
+
+
+class Data(NamedTuple):
+    """Checked input, as the caller gave it."""
+
+    X: Any
+    y: Floats
+    weights: Floats | None
+    names: list[str]
+    fit_intercept: bool
+
+    def take(self, rows: Any) -> "Data":
+        weights = None if self.weights is None else self.weights[rows]
+        return self._replace(X=self.X[rows], y=self.y[rows], weights=weights)
+
+
+class Design:
+    """`Z` and `y`: the data less their weighted means, each row times the root of its weight.
+
+    A dense `Z` is `stored`. A sparse one is `stored - outer(roots, pending)`, so it stays sparse.
+    `norms` are its column norms. A column that varies by no more than the rounding of its own
+    values is set to zero.
+    """
+
+    def __init__(self, data: Data) -> None:
+        X = data.X
+        self.data = data
+        self.n_rows, self.n_columns = X.shape
+        self.weights = np.ones(self.n_rows) if data.weights is None else data.weights
+        self.roots = np.sqrt(self.weights)
+        self.total_weight = float(self.weights.sum())
+        if scipy.sparse.issparse(X) and self.n_rows * self.n_columns <= SMALL_CELLS:
+            X = X.toarray()
+        self.is_sparse = scipy.sparse.issparse(X)
+        self.pending = np.zeros(self.n_columns)
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.y, self.y_mean = self._centre(data.y)
+            self.y_norm = float(np.linalg.norm(self.y))
+            if self.is_sparse:
+                self.stored, self.means, self.pending = self._centre_sparse(X.tocsc())
+                squares = self.stored.power(2).sum(axis=0) - self.total_weight * self.pending**2
+            else:
+                self.stored, self.means = self._centre(X)
+                squares = np.einsum("ij,ij->j", self.stored, self.stored)
+            self.norms = np.sqrt(squares)
+        self._check_spreads()
+        # How far each column may be from its true values: by their rounding, and by ours.
+        self.noise = EPSILON * (2 * self.total_weight**0.5 * np.abs(self.means) + 1024 * self.norms)
+        if (faint := (self.norms > 0) & (self.norms <= self.noise)).any():
+            self.rescale(np.where(faint, 0.0, 1.0))
+
+    def rescale(self, factors: Floats) -> None:
+        """Multiply the columns of `Z`; `means` stay in the data's units."""
+        if self.is_sparse:
+            self.stored = (self.stored @ scipy.sparse.diags_array(factors)).tocsc()
+        elif self.stored is self.data.X:
+            self.stored = self.stored * factors
+        else:
+            self.stored *= factors
+        for per_column in (self.pending, self.norms, self.noise):
+            per_column *= factors
+
+    def intercept(self, coef: Floats) -> Any:
+        return self.y_mean - self.means @ coef
+
+    @property
+    def Z(self) -> "Columns":
+        return Columns(self.stored, self.pending, self.roots)
+
+    def gram(self) -> Floats:
+        """`Z.T @ Z`"""
+        return self.Z.products(self.Z)
+
+    def row_gram(self) -> Floats:
+        """`Z @ Z.T`"""
+        product = self.stored @ self.stored.T
+        if not self.is_sparse:
+            return product
+        shift = self.stored @ self.pending - self.roots * (self.pending @ self.pending) / 2
+        return product.toarray() - np.outer(shift, self.roots) - np.outer(self.roots, shift)
+
+    def columns(self, indices: Any) -> "Columns":
+        return Columns(self.stored[:, indices], self.pending[indices], self.roots)
+
+    def blocks(self, width: int) -> Iterator[tuple[slice, "Columns"]]:
+        """Runs of rows, short enough that a dense product of `width` columns stays small."""
+        stored = self.stored.tocsr() if self.is_sparse else self.stored
+        step = max(BLOCK_CELLS // max(width, 1), 4 * width)
+        for start in range(0, self.n_rows, step):
+            rows = slice(start, start + step)
+            yield rows, Columns(stored[rows], self.pending, self.roots[rows])
+
+    def _centre(self, values: Floats) -> tuple[Floats, Any]:
+        means = np.zeros(values.shape[1:])
+        if self.data.fit_intercept:
+            # Taking one row off first is exact for columns far from zero, and for constant ones.
+            origin = values[self.weights.argmax()]
+            values = values - origin
+            rest = self.weights @ values / self.total_weight
+            values -= rest
+            means = origin + rest
+        if self.data.weights is not None:
+            values = np.multiply(values.T, self.roots).T
+        return values, means
+
+    def _centre_sparse(self, X: Any) -> tuple[Any, Floats, Floats]:
+        """Centre only the columns that are mostly full. In the rest the mean is less than the
+        spread, so it can be taken off later without cancellation."""
+        means = np.zeros(self.n_columns)
+        full = np.zeros(self.n_columns, bool)
+        if self.data.fit_intercept:
+            means = self.weights @ X / self.total_weight
+            full = self.weights @ (X != 0) > self.total_weight / 2
+        pending = np.where(full, 0.0, means)
+        stored = X.multiply(self.roots[:, None]).tocsc()
+        if full.any():
+            centred, means[full] = self._centre(X[:, full].toarray())
+            parts = [stored[:, ~full], scipy.sparse.csc_array(centred)]
+            places = np.argsort(np.argsort(full, kind="stable"))
+            stored = scipy.sparse.hstack(parts, format="csc")[:, places]
+        return stored, means, pending
+
+    def _check_spreads(self) -> None:
+        norms = np.append(self.norms, self.y_norm)
+        small = np.flatnonzero(self.norms < LEAST_SPREAD)
+        wrong = ~(norms <= MOST_SPREAD)
+        wrong[small] = abs(self.stored[:, small]).sum(axis=0) > 0
+        wrong[-1] |= self.y_norm < LEAST_SPREAD and self.y.any()
+        if wrong.any():
+            places = [*(f"column {name!r} of X" for name in self.data.names), "y"]
+            raise ValueError(
+                f"{places[wrong.argmax()]} varies on a scale outside {LEAST_SPREAD:g} to "
+                f"{MOST_SPREAD:g}, where sums of squares fail: rescale it, or the weights"
+            )
+
+
+class Columns(NamedTuple):
+    """`Z` or a part of it. `times` multiplies by it, and `correlate` by its transpose."""
+
+    stored: Any
+    pending: Floats
+    roots: Floats
+
+    def times(self, coef: Floats) -> Floats:
+        product = self.stored @ coef
+        if self.pending.any():
+            product -= np.multiply.outer(self.roots, self.pending @ coef)
+        return product
+
+    def correlate(self, vectors: Floats) -> Floats:
+        product = self.stored.T @ vectors
+        if self.pending.any():
+            product -= np.multiply.outer(self.pending, self.roots @ vectors)
+        return product
+
+    def products(self, other: "Columns") -> Floats:
+        """The dot product of each of these whole columns with each of the other's."""
+        product = self.stored.T @ other.stored
+        if not scipy.sparse.issparse(product):
+            return product
+        product = product.toarray(order="C")
+        product -= np.outer(self.pending * (self.roots @ self.roots), other.pending)
+        return product

@@ -1,0 +1,69 @@
+"""Held-out error along a path of linear models, from one fit a fold."""
+
+import numbers
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.model_selection import KFold, check_cv
+
+from fastmine._estimator import check_count
+from fastmine._runtime.arrays import Floats, Longs
+from fastmine.data.matrix import as_vector
+from fastmine.regression._linear.design import Data, Design
+
+Fold: TypeAlias = tuple[Longs, Longs]
+
+FIRST_HORIZON = 16
+# Growing a model stops once this many further steps have not lowered the held-out error.
+PATIENCE = 5
+
+
+def make_folds(data: Data, cv: Any, *, shuffle: bool = False) -> list[Fold]:
+    """The (train, test) rows of each fold that has some weight on both sides."""
+    rows = np.arange(data.y.size)
+    if isinstance(cv, numbers.Number):
+        n_folds = max(2, min(check_count("cv", cv, least=2), rows.size))
+        cv = KFold(n_folds, shuffle=shuffle, random_state=0 if shuffle else None)
+    weights = np.ones(rows.size) if data.weights is None else data.weights
+    folds = [(rows[train], rows[test]) for train, test in check_cv(cv).split(data.X, data.y)]
+    folds = [fold for fold in folds if all(weights[side].any() for side in fold)]
+    if not folds:
+        raise ValueError("no fold of cv has weighted rows to train on and to test: use other folds")
+    return folds
+
+
+def check_alphas(alphas: Any) -> Floats:
+    values = as_vector(np.atleast_1d(alphas), name="alphas")
+    if values.size == 0 or (values < 0).any():
+        raise ValueError(f"alphas must be one or more numbers, none negative, not {alphas!r}")
+    return values.copy()
+
+
+def fold_errors(data: Data, fold: Fold, fit_path: Callable[[Design], Floats]) -> Floats:
+    """The held-out mean squared error of each column of weights that `fit_path` gives."""
+    design, test = Design(data.take(fold[0])), data.take(fold[1])
+    path = fit_path(design)
+    residuals = test.X @ path + design.intercept(path) - test.y[:, None]
+    return np.average(residuals**2, axis=0, weights=test.weights)
+
+
+def choose_size(
+    data: Data, cv: Any, grow: Callable[[Design, int], Floats], horizon: int = FIRST_HORIZON
+) -> tuple[int, Floats]:
+    """Return the number of steps with the least held-out error, and the errors of 0, 1... steps.
+
+    `grow(design, steps)` gives the weights after 0, 1... steps, and may end early. The errors have
+    a column a fold.
+    """
+    folds = make_folds(data, cv, shuffle=True)
+    while True:
+        curves = [fold_errors(data, fold, lambda d: grow(d, horizon)) for fold in folds]  # noqa: B023
+        length = max(map(len, curves))
+        errors = np.column_stack([np.pad(row, (0, length - len(row)), "edge") for row in curves])
+        mean = errors.mean(axis=1)
+        # Differences that are only rounding go to the smaller model.
+        best = int(np.argmax(mean <= mean.min() * (1 + 1e-9) + mean[0] * 1e-22))
+        if length <= horizon or best + PATIENCE <= horizon or horizon >= data.X.shape[1]:
+            return best, errors
+        horizon *= 2

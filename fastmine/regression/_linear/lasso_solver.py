@@ -1,0 +1,214 @@
+"""Lasso paths: warm starts, and working sets that grow until no feature outside wants in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmine._kernels.linear.cholesky import Factor
+from fastmine._kernels.linear.lasso import (
+    SparseColumns,
+    State,
+    assess,
+    descend_sparse,
+    solve_on_gram,
+)
+from fastmine._runtime.arrays import Floats, Longs, kernel_array
+from fastmine.regression._linear.design import Columns, Design
+
+# Tall data with no more columns than this get their whole Gram matrix at once.
+WHOLE_GRAM_COLUMNS = 1000
+# Sparse working sets above the first size get a Gram matrix only when descent stalls, and above
+# the second never.
+EAGER_SPARSE_GRAM, LARGEST_SPARSE_GRAM = 500, 6000
+LEAST_GROWTH = 64
+ANDERSON_EPOCHS = 6
+
+
+class Stopping(NamedTuple):
+    tol: float
+    max_iter: int
+    flag: Longs
+
+
+class Outcome(NamedTuple):
+    epochs: int
+    converged: bool
+    gap: float
+
+
+class Path(NamedTuple):
+    """A column of `coefs` and an outcome for each penalty."""
+
+    coefs: Floats
+    outcomes: list[Outcome]
+
+
+class GramSolver:
+    """Features held as their Gram matrix, with a factor of the support that outlives a solve."""
+
+    def __init__(self, gram: Floats, targets: Floats, y_norm: float) -> None:
+        size = targets.size
+        self.gram, self.y_norm = kernel_array(gram, np.float64), y_norm
+        self.state = State(np.sqrt(gram.diagonal()), targets, np.zeros(size), np.zeros(size))
+        self.factor = Factor(
+            np.empty((size, size)), np.empty(size, np.int64), np.zeros(size, bool), np.zeros(1, int)
+        )
+
+    def extend(self, products: Floats, targets: Floats) -> None:
+        """Add features, given their products with the old ones and then with each other."""
+        old, new = self.state.coef.size, products.shape[1]
+        upper = self.factor.upper
+        if new > len(self.gram):
+            rank, room = self.factor.size[0], (new + new // 2,) * 2
+            self.gram, gram, upper = np.empty(room), self.gram, np.empty(room)
+            self.gram[:old, :old] = gram[:old, :old]
+            upper[:rank, :rank] = self.factor.upper[:rank, :rank]
+        self.gram[old:new, :new] = products
+        self.gram[:old, old:new] = products[:, :old].T
+        members, is_member, coef = (
+            np.append(array, np.zeros(new - old, array.dtype))
+            for array in (self.factor.members, self.factor.is_member, self.state.coef)
+        )
+        self.factor = Factor(upper, members, is_member, self.factor.size)
+        norms = np.sqrt(self.gram.diagonal()[:new])
+        self.state = State(norms, np.append(self.state.targets, targets), coef, np.zeros(new))
+
+    def solve(self, penalty: float, stopping: Stopping) -> Outcome:
+        scratch = np.empty(self.state.coef.size)
+        arrays = self.gram, self.state, self.factor, scratch
+        return Outcome(*solve_on_gram(*arrays, self.y_norm, penalty, *stopping))
+
+    def path(self, penalties: Floats, stopping: Stopping) -> Path:
+        path = Path(np.empty((self.state.coef.size, penalties.size)), [])
+        for step, penalty in enumerate(penalties):
+            path.outcomes.append(self.solve(penalty, stopping))
+            path.coefs[:, step] = self.state.coef
+        return path
+
+
+class WorkingSetSolver:
+    """Solves on the features in `chosen`, and checks the answer against all of them."""
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        targets = design.Z.correlate(design.y)
+        self.state = State(design.norms, targets, np.zeros(targets.size), targets.copy())
+        self._restart()
+
+    def path(self, penalties: Floats, stopping: Stopping) -> Path:
+        path = Path(np.empty((self.state.coef.size, penalties.size), order="F"), [])
+        for step, penalty in enumerate(penalties):
+            # The strong rule (Tibshirani et al. 2012) guesses which features will enter.
+            bar = 2 * penalty - penalties[max(0, step - 1)]
+            path.outcomes.append(self._solve(penalty, bar, stopping))
+            path.coefs[:, step] = self.state.coef
+        return path
+
+    def _solve(self, penalty: float, bar: float, stopping: Stopping) -> Outcome:
+        state, epochs = self.state, 0
+        done, gap, noise = assess(state, self.design.y_norm, penalty, stopping.tol)
+        entering = self._strongest_outside(bar, noise)
+        while not (done or epochs >= stopping.max_iter or stopping.flag[0]):
+            remaining = stopping._replace(max_iter=stopping.max_iter - epochs)
+            inner = self._solve_chosen(entering, penalty, remaining)
+            epochs += inner.epochs
+            residuals = self.design.y - self.columns.times(state.coef[self.chosen])
+            state.correlations[:] = self.design.Z.correlate(residuals)
+            done, gap, noise = assess(state, self.design.y_norm, penalty, stopping.tol)
+            if not done:
+                if self.chosen.size > 3 * np.count_nonzero(state.coef) + 8 * LEAST_GROWTH:
+                    self._restart()
+                entering = self._strongest_outside(penalty, noise)
+                done = inner.converged and entering.size == 0
+        return Outcome(epochs, done, gap)
+
+    def _restart(self) -> None:
+        """Forget the features that have no weight."""
+        self.chosen = np.flatnonzero(self.state.coef)
+        self.columns = self.design.columns(self.chosen)
+        self.solver: GramSolver | None = None
+
+    def _strongest_outside(self, bar: float, noise: float) -> Longs:
+        norms, _, coef, correlations = self.state
+        excess = np.abs(correlations) - max(bar, 0.0) - noise * norms
+        excess[self.chosen] = 0.0
+        wanting = np.flatnonzero(excess > 0)
+        most = max(LEAST_GROWTH, np.count_nonzero(coef))
+        return wanting[np.argsort(-excess[wanting] / norms[wanting], kind="stable")[:most]]
+
+    def _solve_chosen(self, entering: Longs, penalty: float, stopping: Stopping) -> Outcome:
+        coef, epochs = self.state.coef, 0
+        if entering.size:
+            self.chosen = np.append(self.chosen, entering)
+            self.columns = self.design.columns(self.chosen)
+        if self.design.is_sparse and self.chosen.size > LARGEST_SPARSE_GRAM:
+            self.solver = None
+        if self.design.is_sparse and self.chosen.size > EAGER_SPARSE_GRAM and not self.solver:
+            outcome = self._descend_sparse(penalty, stopping)
+            if outcome.converged or outcome.epochs >= stopping.max_iter or stopping.flag[0]:
+                return outcome
+            epochs = outcome.epochs
+        if self.solver is None:
+            gram, targets = self.columns.products(self.columns), self.state.targets[self.chosen]
+            self.solver = GramSolver(gram, targets, self.design.y_norm)
+            self.solver.state.coef[:] = coef[self.chosen]
+        elif entering.size:
+            products = self.design.columns(entering).products(self.columns)
+            self.solver.extend(products, self.state.targets[entering])
+        outcome = self.solver.solve(penalty, stopping)
+        coef[self.chosen] = self.solver.state.coef
+        return outcome._replace(epochs=epochs + outcome.epochs)
+
+    def _descend_sparse(self, penalty: float, stopping: Stopping) -> Outcome:
+        """Descend on the residuals, until that has cost as much as a Gram matrix and its factor."""
+        design, columns, size = self.design, self.columns, self.chosen.size
+        stored = columns.stored
+        packed = SparseColumns(
+            kernel_array(stored.indptr, np.int64),
+            kernel_array(stored.indices, np.int64),
+            kernel_array(stored.data, np.float64),
+            columns.pending,
+            columns.pending * design.total_weight,
+        )
+        state = State(*(array[self.chosen] for array in self.state))
+        most_epochs = stopping.max_iter
+        if size <= LARGEST_SPARSE_GRAM:
+            most_epochs = min(most_epochs, size**3 // (50 * (stored.nnz + design.n_rows)))
+        history, epochs = np.empty((ANDERSON_EPOCHS, size)), 0
+        residuals = design.y - columns.times(state.coef)
+        while True:
+            state.correlations[:] = columns.correlate(residuals)
+            done, gap, noise = assess(state, design.y_norm, penalty, stopping.tol)
+            if done or epochs >= most_epochs or stopping.flag[0]:
+                self.state.coef[self.chosen] = state.coef
+                return Outcome(epochs, done, gap)
+            descend_sparse(packed, state, residuals, penalty, noise / 4, history)
+            state.coef[:], residuals = _extrapolate(history, columns, design.y, penalty)
+            epochs += ANDERSON_EPOCHS
+
+
+def _extrapolate(
+    history: Floats, columns: Columns, y: Floats, penalty: float
+) -> tuple[Floats, Floats]:
+    """Anderson's guess at the limit (Bertrand and Massias 2021) if it beats the last weights;
+    and the residuals of whichever wins."""
+    last, steps = history[-1], np.diff(history, axis=0)
+    residuals = y - columns.times(last)
+    mix = np.linalg.lstsq(steps @ steps.T, np.ones(len(steps)))[0]
+    if mix.sum() > 0:
+        guess = last + mix / mix.sum() @ (history[1:] - last)
+        guess[guess * last <= 0] = 0.0
+        change = columns.times(guess - last)
+        if change @ (change / 2 - residuals) + penalty * (np.abs(guess) - np.abs(last)).sum() < 0:
+            return guess, residuals - change
+    return last, residuals
+
+
+def takes_whole_gram(design: Design) -> bool:
+    return design.n_columns <= min(WHOLE_GRAM_COLUMNS, max(design.n_rows, LEAST_GROWTH))
+
+
+def solver_for(design: Design) -> GramSolver | WorkingSetSolver:
+    if takes_whole_gram(design):
+        return GramSolver(design.gram(), design.Z.correlate(design.y), design.y_norm)
+    return WorkingSetSolver(design)

@@ -1,0 +1,36 @@
+"""What every fitted linear model can do."""
+
+from typing import Any
+
+from fastmine._estimator import Regressor, check_choice, linear_formula
+from fastmine._runtime.arrays import Floats
+from fastmine.data.matrix import as_matrix, as_vector, as_weights
+from fastmine.regression._linear.design import Data
+
+
+class LinearModel(Regressor):
+    """Predicts `X @ coef_ + intercept_`."""
+
+    extrapolates = True
+    coef_: Floats
+    intercept_: float
+
+    def predict(self, X: Any) -> Floats:
+        return self._predict_input(X) @ self.coef_ + self.intercept_
+
+    def to_text(self, digits: int = 6) -> str:
+        """The fitted formula, to `digits` significant digits; 17 reproduce it exactly."""
+        names = self._feature_names()
+        return f"y = {linear_formula(self.intercept_, self.coef_, names, digits)}"
+
+    def _data(self, X: Any, y: Any, sample_weight: Any, fit_intercept: Any = True) -> Data:
+        """Check the input. Nothing is stored until `_store`, so a failed fit changes nothing."""
+        check_choice("fit_intercept", fit_intercept, (True, False))
+        values, names = as_matrix(X, sparse=self._sparse_format)
+        target = as_vector(y, values.shape[0])
+        weights = as_weights(sample_weight, values.shape[0])
+        return Data(values, target, weights, names, bool(fit_intercept))
+
+    def _store(self, X: Any, coef: Floats, intercept: float) -> None:
+        self._remember_columns(X)
+        self.coef_, self.intercept_ = coef, float(intercept)

@@ -1,0 +1,138 @@
+"""New columns that let a linear model follow curves and interactions."""
+
+import math
+import numbers
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
+
+from fastmine._estimator import Estimator, check_choice, check_count
+from fastmine._runtime.arrays import Array, Floats, Longs
+from fastmine.data.matrix import as_matrix
+
+MOST_COLUMNS = 1_000_000
+FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {"log": np.log, "sqrt": np.sqrt, "exp": np.exp}
+# `exp=True` leaves out columns beyond this, whose exponentials would be of no use to a model.
+LARGEST_EXPONENT = 50
+
+
+class BasisExpansion(TransformerMixin, Estimator):
+    """Keep the columns, and add their powers, products, logs, roots, exponentials and splines.
+
+    degree: the highest power; with `interactions`, the most factors in a product.
+    log, sqrt, exp, splines: a list of column names or positions, or True for every column whose
+        training values allow it.
+    n_knots: the number of evenly spaced knots of the cubic splines, which are straight beyond them.
+    """
+
+    def __init__(
+        self,
+        degree: int = 2,
+        *,
+        interactions: bool = True,
+        log: Any = False,
+        sqrt: Any = False,
+        exp: Any = False,
+        splines: Any = False,
+        n_knots: int = 5,
+    ) -> None:
+        self.degree = degree
+        self.interactions = interactions
+        self.log = log
+        self.sqrt = sqrt
+        self.exp = exp
+        self.splines = splines
+        self.n_knots = n_knots
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        degree, n_knots = (
+            check_count("degree", self.degree),
+            check_count("n_knots", self.n_knots, 2),
+        )
+        check_choice("interactions", self.interactions, (True, False))
+        values, names = as_matrix(X)
+        low, high = values.min(axis=0), values.max(axis=0)
+        allowed = {
+            "log": (low > 0, "above 0"),
+            "sqrt": (low >= 0, "0 or more"),
+            "exp": (high <= LARGEST_EXPONENT, f"at most {LARGEST_EXPONENT}"),
+            "splines": (low < high, "not all the same"),
+        }
+        chosen = {
+            kind: _choose(kind, getattr(self, kind), names, *allowed[kind]) for kind in allowed
+        }
+        width = math.comb(len(names) + degree, degree) if self.interactions else len(names) * degree
+        if width + chosen["splines"].size * (n_knots + 1) > MOST_COLUMNS:
+            raise ValueError(
+                f"the expansion would have more than {MOST_COLUMNS:,} columns: lower degree or "
+                "n_knots, or set interactions=False"
+            )
+        self._remember_columns(X)
+        self.columns_, self.degree_ = chosen, degree
+        self.products_ = self.splines_ = None
+        # Their output must stay an array whatever scikit-learn's global setting is.
+        if self.interactions:
+            products = PolynomialFeatures(degree, include_bias=False)
+            self.products_ = products.set_output(transform="default").fit(values)
+        if chosen["splines"].size:
+            splines = SplineTransformer(n_knots, extrapolation="linear", include_bias=False)
+            self.splines_ = splines.set_output(transform="default").fit(
+                values[:, chosen["splines"]]
+            )
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        values = self._predict_input(X)
+        with np.errstate(all="ignore"):
+            if self.products_:
+                parts = [self.products_.transform(values)]
+            else:
+                parts = [values**power for power in range(1, self.degree_ + 1)]
+            parts += [FUNCTIONS[kind](values[:, self.columns_[kind]]) for kind in FUNCTIONS]
+        if self.splines_:
+            parts.append(self.splines_.transform(values[:, self.columns_["splines"]]))
+        expanded = np.hstack(parts)
+        if not (finite := np.isfinite(expanded)).all():
+            row, column = divmod(int(finite.argmin()), expanded.shape[1])
+            raise ValueError(
+                f"{self.get_feature_names_out()[column]} is undefined or too large in row {row}: "
+                "shift or rescale the column, or expand only the others"
+            )
+        return expanded
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Names such as `age`, `age^2`, `age*dose`, `log(age)` and `spline1(age)`."""
+        # The mixin's method checks `input_features` against the fitted columns.
+        names = list(OneToOneFeatureMixin.get_feature_names_out(self, input_features))
+        if self.products_:
+            # Positions stand in for the names, which may hold the spaces that part the factors.
+            slots = [f"{{{column}}}" for column in range(len(names))]
+            terms = self.products_.get_feature_names_out(slots)
+            out = [term.replace(" ", "*").format(*names) for term in terms]
+        else:
+            out = names + [f"{name}^{n}" for n in range(2, self.degree_ + 1) for name in names]
+        out += [f"{kind}({names[column]})" for kind in FUNCTIONS for column in self.columns_[kind]]
+        if self.splines_:
+            columns = self.columns_["splines"]
+            each = range(1, self.splines_.n_features_out_ // columns.size + 1)
+            out += [f"spline{n}({names[column]})" for column in columns for n in each]
+        return np.array(out, dtype=object)
+
+
+def _choose(kind: str, wanted: Any, names: list[str], allowed: Array, rule: str) -> Longs:
+    if isinstance(wanted, bool | np.bool_):
+        return np.flatnonzero(allowed & wanted)
+    columns = []
+    for label in wanted if np.iterable(wanted) and not isinstance(wanted, str) else [wanted]:
+        if isinstance(label, str) and label in names:
+            label = names.index(label)
+        is_position = isinstance(label, numbers.Integral) and not isinstance(label, bool)
+        if not is_position or label not in range(len(names)):
+            raise ValueError(f"{kind} lists {label!r}, which is no name or position of a column")
+        if not allowed[label]:
+            raise ValueError(f"{kind} needs values that are {rule}, unlike column {names[label]!r}")
+        columns.append(label)
+    return np.unique(np.array(columns, np.int64))

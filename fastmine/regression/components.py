@@ -1,0 +1,115 @@
+"""Least squares on a few directions in the features: principal components, or those of PLS."""
+
+from typing import Any, Self
+
+import numpy as np
+import scipy.linalg
+
+from fastmine._estimator import check_choice, check_count
+from fastmine._runtime.arrays import Floats
+from fastmine.regression._linear.design import EPSILON, Design
+from fastmine.regression._linear.factor import orthogonalise, right_spectrum
+from fastmine.regression._linear.folds import FIRST_HORIZON, choose_size
+from fastmine.regression._linear.model import LinearModel
+
+
+class _ComponentRegression(LinearModel):
+    n_components: int | None
+    scale: bool
+    cv: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        check_choice("scale", self.scale, (True, False))
+        data = self._data(X, y, sample_weight)
+        if self.n_components is None:
+            count, errors = choose_size(data, self.cv, self._path, self._horizon(data.X.shape[1]))
+        else:
+            count, errors = check_count("n_components", self.n_components), None
+        design = Design(data)
+        path = self._path(design, count)
+        coef = path[:, -1].copy()
+        self._store(X, coef, design.intercept(coef))
+        self.n_components_, self.mse_path_ = path.shape[1] - 1, errors
+        return self
+
+    def _path(self, design: Design, count: int) -> Floats:
+        """The weights with 0, 1... components, up to `count` or as many as the data hold."""
+        factors = np.ones(design.n_columns)
+        if self.scale:
+            np.divide(1.0, design.norms, out=factors, where=design.norms > 0)
+            design.rescale(factors)
+        steps = self._steps(design, min(count, design.n_rows, design.n_columns))
+        return np.cumsum(np.column_stack([np.zeros(factors.size), steps]), 1) * factors[:, None]
+
+    def _steps(self, design: Design, count: int) -> Floats:
+        """What each component adds to the weights."""
+        raise NotImplementedError
+
+    def _horizon(self, n_columns: int) -> int:
+        """How many components cross-validation tries first."""
+        raise NotImplementedError
+
+
+class PCR(_ComponentRegression):
+    """Least squares on the first `n_components` principal components.
+
+    None chooses the number by cross-validation. `scale` standardises the columns first. A fit
+    gives `n_components_`, which is at most the rank, and `mse_path_`.
+    """
+
+    def __init__(
+        self, n_components: int | None = None, *, scale: bool = False, cv: Any = 5
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.cv = cv
+
+    def _steps(self, design: Design, count: int) -> Floats:
+        values, vectors = right_spectrum(design)
+        values, vectors = values[:count], vectors[:, :count]
+        return vectors * (design.Z.correlate(design.y) @ vectors / values**2)
+
+    def _horizon(self, n_columns: int) -> int:
+        return n_columns  # components ignore the target, so the last may be the one that matters
+
+
+class PLS(_ComponentRegression):
+    """Partial least squares, on `n_components` directions chosen for covariance with the target.
+
+    None chooses the number by cross-validation. `scale` standardises the columns first. A fit
+    gives `n_components_`, which is fewer where no covariance is left, and `mse_path_`.
+    """
+
+    def __init__(self, n_components: int | None = None, *, scale: bool = True, cv: Any = 5) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.cv = cv
+
+    def _steps(self, design: Design, count: int) -> Floats:
+        """Bidiagonalisation with both bases kept orthogonal (Björck and Indahl 2017). It gives the
+        components of NIPALS without deflating the matrix."""
+        Z, residuals = design.stored, design.y.copy()
+        directions, scores = np.empty((count, design.n_columns)), np.empty((count, design.n_rows))
+        triangle, loadings = np.zeros((count, count)), np.zeros(count)
+        found = 0
+        while found < count and np.linalg.norm(residuals) > 16 * EPSILON * design.y_norm:
+            direction = residuals @ Z
+            orthogonalise(direction, directions[:found])
+            # What is left may be no more than the rounding of the columns.
+            if (np.abs(direction) <= design.noise / 256 * np.linalg.norm(residuals)).all():
+                break
+            direction /= scipy.linalg.norm(direction)
+            score = Z @ direction
+            triangle[:found, found] = orthogonalise(score, scores[:found])
+            triangle[found, found] = length = np.linalg.norm(score)
+            if length <= np.linalg.norm(direction * design.noise):
+                break
+            directions[found], scores[found] = direction, score / length
+            loadings[found] = scores[found] @ residuals
+            residuals -= loadings[found] * scores[found]
+            found += 1
+        rotations = scipy.linalg.solve_triangular(triangle[:found, :found], directions[:found], "T")
+        return rotations.T * loadings[:found]
+
+    def _horizon(self, n_columns: int) -> int:
+        return FIRST_HORIZON

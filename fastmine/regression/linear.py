@@ -1,0 +1,69 @@
+"""Ordinary and weighted least squares."""
+
+from typing import Any, Self
+
+import numpy as np
+import scipy.special
+
+from fastmine._runtime.arrays import Floats
+from fastmine.regression._linear.design import Design
+from fastmine.regression._linear.least_squares import Solution, least_squares
+from fastmine.regression._linear.model import LinearModel
+from fastmine.results import Table
+
+
+class LinearRegression(LinearModel):
+    """Least squares that keeps its digits whatever the units and offsets of the columns.
+
+    Where columns are dependent, `coef_` is the solution of least norm for standardised columns.
+    A fit also gives `rank_`, `r_squared_`, `residual_sd_`, `standard_errors_` and
+    `intercept_standard_error_`; those that the data do not determine are NaN.
+    """
+
+    _sparse_format = "csr"
+
+    def __init__(self, *, fit_intercept: bool = True) -> None:
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        design = Design(self._data(X, y, sample_weight, self.fit_intercept))
+        solution = least_squares(design)
+        self._store(X, solution.coef, solution.intercept)
+        self.rank_ = np.nan if solution.inverse is None else solution.inverse.shape[1]
+        spare = np.count_nonzero(design.weights) - design.data.fit_intercept - self.rank_
+        self.degrees_of_freedom_ = spare
+        self.residual_sd_ = (solution.squared_error / spare) ** 0.5 if spare > 0 else np.nan
+        self.r_squared_ = 1 - solution.squared_error / design.y_norm**2 if design.y_norm else np.nan
+        errors = self.residual_sd_ * _unit_standard_errors(design, solution)
+        self.intercept_standard_error_, self.standard_errors_ = float(errors[0]), errors[1:]
+        return self
+
+    def summary(self) -> Table:
+        """Each term's estimate, standard error, t statistic and two-sided p-value."""
+        terms = np.array(["intercept", *self._feature_names()], dtype=object)
+        estimates = np.append(self.intercept_, self.coef_)
+        errors = np.append(self.intercept_standard_error_, self.standard_errors_)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            t = estimates / errors
+        p = 2 * scipy.special.stdtr(self.degrees_of_freedom_, -np.abs(t))
+        columns = {"term": terms, "estimate": estimates, "standard_error": errors, "t": t, "p": p}
+        first = 0 if self.fit_intercept else 1
+        return Table({name: values[first:] for name, values in columns.items()})
+
+
+def _unit_standard_errors(design: Design, solution: Solution) -> Floats:
+    """Those of the intercept and the weights, for residuals of standard deviation 1."""
+    inverse, basis = solution.inverse, solution.basis
+    if inverse is None:
+        return np.full(design.n_columns + 1, np.nan)
+    variance = design.data.fit_intercept / design.total_weight
+    variance += np.square(design.means @ inverse).sum()
+    errors = np.append(np.sqrt(variance), np.linalg.norm(inverse, axis=1))
+    if basis is not None:
+        # Only combinations of weights within the span of the basis are determined.
+        errors[1:][np.square(basis).sum(axis=1) < 1 - 1e-10] = np.nan
+        means = design.means / np.where(design.norms > 0, design.norms, np.inf)
+        outside = np.linalg.norm(means - basis @ (means @ basis))
+        if outside > 1e-8 * np.linalg.norm(means) or design.means[design.norms == 0].any():
+            errors[0] = np.nan
+    return errors

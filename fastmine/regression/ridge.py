@@ -1,0 +1,121 @@
+"""Least squares with a penalty on the squared weights."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from fastmine._estimator import check_number
+from fastmine._runtime.arrays import Floats
+from fastmine.regression._linear.design import Design
+from fastmine.regression._linear.factor import left_spectrum, right_spectrum
+from fastmine.regression._linear.folds import check_alphas, fold_errors, make_folds
+from fastmine.regression._linear.least_squares import least_squares, ridge_path
+from fastmine.regression._linear.model import LinearModel
+
+# Leave-one-out decomposes a dense square matrix, as large as the shorter side of X.
+MOST_SPARSE_SIDE = 5000
+
+
+class Ridge(LinearModel):
+    """Minimise the squared error plus `alpha` times the sum of squared weights."""
+
+    _sparse_format = "csr"
+
+    def __init__(self, alpha: float = 1.0, *, fit_intercept: bool = True) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        alpha = check_number("alpha", self.alpha)
+        solution = least_squares(Design(self._data(X, y, sample_weight, self.fit_intercept)), alpha)
+        self._store(X, solution.coef, solution.intercept)
+        return self
+
+
+class RidgeCV(LinearModel):
+    """`Ridge` with the one of `alphas` that has the least held-out squared error.
+
+    The default `alphas` span the scales of the columns. With `cv=None` each row is left out in
+    turn, at the cost of one fit. A fit gives `alpha_`, `alphas_`, `mse_path_` and `best_score_`.
+    """
+
+    _sparse_format = "csr"
+
+    def __init__(self, alphas: Any = None, *, fit_intercept: bool = True, cv: Any = None) -> None:
+        self.alphas = alphas
+        self.fit_intercept = fit_intercept
+        self.cv = cv
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        data = self._data(X, y, sample_weight, self.fit_intercept)
+        design = Design(data)
+        alphas = _default_alphas(design) if self.alphas is None else check_alphas(self.alphas)
+        if not alphas.all():
+            raise ValueError("alphas must be above 0: for no penalty, use LinearRegression")
+        if self.cv is None:
+            errors = _leave_one_out_errors(design, alphas)[:, None]
+        else:
+            folds = make_folds(data, self.cv)
+            errors = np.column_stack(
+                [fold_errors(data, fold, lambda part: ridge_path(part, alphas)) for fold in folds]
+            )
+        best = errors.mean(axis=1).argmin()
+        solution = least_squares(design, alphas[best])
+        self._store(X, solution.coef, solution.intercept)
+        self.alphas_, self.mse_path_ = alphas, errors
+        self.alpha_, self.best_score_ = float(alphas[best]), -float(errors[best].mean())
+        return self
+
+
+def _default_alphas(design: Design) -> Floats:
+    """Three a decade, from too small to matter for any column to enough to flatten them all."""
+    squares = design.norms[design.norms > 0] ** 2
+    if squares.size == 0:
+        return np.ones(1)
+    low, high = np.log10(squares.min()) - 8, np.log10(squares.sum()) + 2
+    return 10 ** (np.arange(round(3 * low), round(3 * high) + 1) / 3)
+
+
+def _leave_one_out_errors(design: Design, alphas: Floats) -> Floats:
+    """A row's held-out residual is its fitted one over one minus its leverage.
+
+    Both are summed as the part that least squares leaves plus the part that the penalty adds, so
+    that a small penalty is not lost to cancellation.
+    """
+    if np.count_nonzero(design.weights) < 2:
+        raise ValueError("leave-one-out needs at least 2 rows with weight, but got 1 sample")
+    values, projections, blocks = _left_vectors(design, alphas.min())
+    shrunk = alphas / np.add.outer(values**2, alphas)
+    free = 1 - design.data.fit_intercept * design.weights / design.total_weight
+    totals = np.zeros(alphas.size)
+    for rows, vectors in blocks:
+        squares = vectors**2
+        spare, unexplained = (
+            free[rows] - squares.sum(axis=1),
+            design.y[rows] - vectors @ projections,
+        )
+        interpolated = spare < 1e-9
+        spare[interpolated] = unexplained[interpolated] = 0.0
+        residuals = vectors @ (shrunk * projections[:, None]) + unexplained[:, None]
+        residuals /= squares @ shrunk + spare[:, None]
+        totals += np.einsum("ij,ij->j", residuals, residuals)
+    return totals / design.total_weight
+
+
+def _left_vectors(
+    design: Design, least_alpha: float
+) -> tuple[Floats, Floats, Iterator[tuple[slice, Floats]]]:
+    """The singular values, the target along each left vector, and those vectors by runs of rows."""
+    fits = not design.is_sparse or design.n_rows <= MOST_SPARSE_SIDE
+    if fits and design.n_columns > design.n_rows and (left := left_spectrum(design, least_alpha)):
+        return left.values, design.y @ left.vectors, iter([(slice(None), left.vectors)])
+    if design.is_sparse and design.n_columns > MOST_SPARSE_SIDE:
+        raise ValueError(
+            f"leave-one-out on more than {MOST_SPARSE_SIDE} sparse columns needs at most that many "
+            "rows, and alphas that are not tiny beside the largest column: give cv=5 instead"
+        )
+    values, vectors = right_spectrum(design, least_alpha)
+    vectors = vectors / values
+    blocks = ((rows, block.times(vectors)) for rows, block in design.blocks(values.size))
+    return values, design.Z.correlate(design.y) @ vectors, blocks

@@ -1,0 +1,89 @@
+"""Least squares on features added one at a time."""
+
+from typing import Any, Self
+
+import numpy as np
+import scipy.linalg
+from sklearn.utils.validation import check_is_fitted
+
+from fastmine._estimator import check_count
+from fastmine._runtime.arrays import Array, Floats, Longs
+from fastmine.regression._linear.design import EPSILON, Design
+from fastmine.regression._linear.factor import TRUSTED_SHARE, orthogonalise
+from fastmine.regression._linear.folds import choose_size
+from fastmine.regression._linear.least_squares import least_squares
+from fastmine.regression._linear.model import LinearModel
+
+
+class ForwardSelection(LinearModel):
+    """Keep adding the feature that lowers the squared error most, then fit least squares.
+
+    With `n_features_to_select=None` the selection is repeated inside each fold of `cv`, and stops
+    where held-out error is least. A fit gives `selected_`, the columns in the order taken, and
+    `mse_path_`. A column that adds nothing to those before it is never taken.
+    """
+
+    def __init__(self, n_features_to_select: int | None = None, *, cv: Any = 5) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.cv = cv
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        data = self._data(X, y, sample_weight)
+        if self.n_features_to_select is None:
+            count, errors = choose_size(data, self.cv, lambda part, most: _select(part, most)[1])
+        else:
+            count, errors = check_count("n_features_to_select", self.n_features_to_select), None
+        selected, _ = _select(Design(data), count)
+        names = [data.names[column] for column in selected]
+        solution = least_squares(Design(data._replace(X=data.X[:, selected], names=names)))
+        coef = np.zeros(data.X.shape[1])
+        coef[selected] = solution.coef
+        self._store(X, coef, solution.intercept)
+        self.selected_, self.mse_path_ = selected, errors
+        return self
+
+    def get_support(self, indices: bool = False) -> Array:
+        """The selected columns as a mask, or as rising indices."""
+        check_is_fitted(self)
+        mask = np.isin(np.arange(self.n_features_in_), self.selected_)
+        return np.flatnonzero(mask) if indices else mask
+
+
+def _select(design: Design, count: int) -> tuple[Longs, Floats]:
+    """Return up to `count` columns, and the weights after 0, 1... of them. Overwrites the design.
+
+    One QR factorisation grows by a column a step. Each candidate's squared length outside the
+    basis is updated by subtraction, so a step costs two passes over the data and no refit.
+    """
+    Z, count = design.stored, min(count, design.n_rows, design.n_columns)
+    basis, loadings = np.empty((count, design.n_rows)), np.empty(count)
+    coordinates = np.zeros((count, design.n_columns))
+    residuals, squares = design.y.copy(), design.norms**2
+    measured, noise = squares.copy(), design.noise**2
+    selected: list[int] = []
+    for step in range(count):
+        # Subtraction has left these few digits: take the basis out of the columns themselves.
+        faint = np.flatnonzero((squares < TRUSTED_SHARE * measured) & (measured > noise))
+        outside = Z.T[faint]
+        orthogonalise(outside, basis[:step])
+        Z.T[faint] = outside
+        squares[faint] = measured[faint] = np.einsum("ij,ij->i", outside, outside)
+        gains = (residuals @ Z) ** 2 / np.where(squares > noise, squares, np.inf)
+        if gains.max() <= (16 * EPSILON * design.y_norm) ** 2:
+            break
+        best = int(np.argmax(gains >= gains.max() * (1 - 1e-9)))  # ties go to the first column
+        vector = Z[:, best].copy()
+        orthogonalise(vector, basis[:step])
+        basis[step] = vector / np.linalg.norm(vector)
+        coordinates[step], loadings[step] = basis[step] @ Z, basis[step] @ residuals
+        residuals -= loadings[step] * basis[step]
+        squares -= coordinates[step] ** 2
+        squares[best] = measured[best] = 0.0
+        # Taking this column out of the others passes its noise on to them.
+        noise += noise[best] * (coordinates[step] / coordinates[step, best]) ** 2
+        selected.append(best)
+    size = len(selected)
+    path = np.zeros((design.n_columns, size + 1))
+    steps = scipy.linalg.solve_triangular(coordinates[:size, selected], np.diag(loadings[:size]))
+    path[selected, 1:] = np.cumsum(steps, axis=1)
+    return np.array(selected, np.int64), path

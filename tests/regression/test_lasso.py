@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+import sklearn.linear_model
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
+
+from fastmine.regression import Lasso, LassoCV, LinearRegression, lasso_path
+from fastmine.regression._linear import lasso_solver
+from tests.estimator_checks import check_conventions
+from tests.naive.linear import descent_path, exact_lasso, lasso_gap
+from tests.regression.linear_cases import awkward, correlated, sparse_table, table
+
+
+def assert_optimal(X, y, alphas, coefs, within=1e-11):
+    gaps = [lasso_gap(X, y, coef, alpha) for alpha, coef in zip(alphas, coefs.T, strict=True)]
+    assert max(gaps) <= within * np.mean(y**2)
+
+
+def test_conventions():
+    check_conventions(Lasso(), grid={"alpha": [0.01, 1.0]})
+    check_conventions(LassoCV(alphas=10), grid={"cv": [2, 3]})
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("seed", range(12))
+def test_matches_exact_arithmetic(seed):
+    rng = np.random.default_rng(seed)
+    X, y = awkward(rng, 15, 4) if seed % 2 else correlated(rng, 15, 4, rho=0.9999)
+    alpha, weights, centre = 10.0 ** rng.integers(-5, 0), rng.uniform(size=15), seed % 4 > 0
+    model = Lasso(alpha, fit_intercept=centre).fit(X, y, weights)
+    coef, intercept = exact_lasso(X, y, alpha, weights, centre)
+    assert_allclose([model.intercept_, *model.coef_], [intercept, *coef], rtol=1e-8)
+
+
+@pytest.mark.kernels
+def test_path_matches_plain_descent():
+    X, y = correlated(np.random.default_rng(0), 60, 12, rho=0.5)
+    alphas, coefs, gaps = lasso_path(X, y, alphas=8)
+    assert_allclose(alphas, sklearn.linear_model.lasso_path(X, y, alphas=8)[0])
+    assert_allclose(coefs, descent_path(X, y, alphas, 1e-13), atol=1e-9)
+    assert not coefs[:, 0].any() and gaps.max() < 1e-12
+
+
+@pytest.mark.parametrize("apart", [1e-3, 1e-5])
+def test_near_twins(apart):
+    u, v = np.array([1, 1, -1, -1]), np.array([1, -1, 1, -1])
+    X = np.column_stack([u, u + apart * v])
+    assert_allclose(Lasso(0.01).fit(X, X[:, 1]).coef_, [0, 0.99], rtol=1e-7)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("shape", [(20, 50), (40, 900), (120, 1500), (200, 60)])
+@pytest.mark.parametrize("count", [2, 30])
+def test_reaches_the_optimum_with_repeated_and_empty_columns(shape, count):
+    X, y = correlated(np.random.default_rng(count), *shape, rho=0.95)
+    X[:, :10], X[:, 20], X[:, 21] = X[:, 10:20], 0, X[:, 22] / 2 + X[:, 23] / 2
+    assert_optimal(X, y, *lasso_path(X, y, alphas=count, eps=1e-4)[:2], within=1e-10)
+
+
+@pytest.mark.parametrize("name", ["tecator.csv", "gasoline.csv.gz"])
+def test_reaches_the_optimum_on_spectra(public_data, name):
+    X, y = table(public_data, name)
+    X, y = X - X.mean(axis=0), y - y.mean()
+    assert_optimal(X, y, *lasso_path(X, y, eps=1e-5)[:2], within=1e-9)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("limits", [(500, 6000), (0, 6000), (0, 0), (30, 60)])
+def test_every_sparse_solver_matches_dense(monkeypatch, limits):
+    monkeypatch.setattr(lasso_solver, "EAGER_SPARSE_GRAM", limits[0])
+    monkeypatch.setattr(lasso_solver, "LARGEST_SPARSE_GRAM", limits[1])
+    rng = np.random.default_rng(0)
+    X, y = sparse_table(rng, 300, 400, density=0.03)
+    weights = rng.integers(0, 4, 300)
+    dense, sparse = (Lasso(0.002).fit(given, y, weights) for given in (X.toarray(), X))
+    assert np.count_nonzero(dense.coef_) > 100
+    assert_allclose(sparse.coef_, dense.coef_, atol=1e-8)
+
+
+def test_a_loose_tolerance_bounds_the_reported_gap():
+    X, y = correlated(np.random.default_rng(0), 500, 300)
+    _, coefs, gaps = lasso_path(X, y, alphas=[0.001], tol=1e-2)
+    assert gaps[0] == pytest.approx(lasso_gap(X, y, coefs[:, 0], 0.001))
+    assert 1e-9 < gaps[0] <= 1e-2 * np.mean(y**2)
+
+
+def test_no_penalty_is_least_squares():
+    X, y = awkward(np.random.default_rng(0), 50, 8)
+    assert_allclose(Lasso(0).fit(X, y).coef_, LinearRegression().fit(X, y).coef_, rtol=1e-9)
+
+
+def test_running_out_of_epochs_warns():
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        Lasso(1e-4, max_iter=1).fit(*correlated(np.random.default_rng(0), 50, 200))
+
+
+@pytest.mark.parametrize("cv", [KFold(4), TimeSeriesSplit(3)])
+@pytest.mark.parametrize("shape", [(80, 10), (40, 70)])
+@pytest.mark.parametrize("centre", [True, False])
+def test_cross_validation_matches_scikit_learn(cv, shape, centre):
+    rng = np.random.default_rng(0)
+    X, y = correlated(rng, *shape, rho=0.3)
+    X[:, 0] = np.arange(len(y)) < 3  # constant once the first fold is held out
+    given = X + 0.5, y + 2, rng.uniform(size=len(y))
+    options = {"alphas": 12, "eps": 0.02, "cv": cv, "fit_intercept": centre}
+    ours = LassoCV(**options).fit(*given)
+    theirs = sklearn.linear_model.LassoCV(**options, tol=1e-12, max_iter=10**6).fit(*given)
+    assert_allclose(ours.mse_path_, theirs.mse_path_, rtol=1e-6)
+    assert_allclose([ours.alpha_, *ours.coef_], [theirs.alpha_, *theirs.coef_], atol=1e-7)
+
+
+def test_threads_do_not_change_the_result():
+    X, y = correlated(np.random.default_rng(0), 2000, 40)
+    assert_array_equal(*(LassoCV(alphas=10, n_jobs=n).fit(X, y).mse_path_ for n in (1, 3)))
+
+
+def test_grid_search_in_worker_processes():
+    X, y = correlated(np.random.default_rng(0), 60, 10)
+    searches = (GridSearchCV(Lasso(), {"alpha": [0.01, 1]}, n_jobs=n).fit(X, y) for n in (1, 2))
+    assert_allclose(*(search.cv_results_["mean_test_score"] for search in searches))
