@@ -10,9 +10,9 @@ import numpy as np
 
 from fastmine._runtime.arrays import Longs
 from fastmine.data import binning
+from fastmine.data.cells import NUMBER
 from fastmine.data.column_encoder import LabelRules
 from fastmine.data.labels import Coded, sort_labels
-from fastmine.data.layout import NUMBER
 from fastmine.data.limits import MAX_BASKETS, check_limit
 from fastmine.data.packed import Contents, Packed, pack
 from fastmine.data.tables import ColumnSource
@@ -51,8 +51,8 @@ def read_attributes(
         if cuts := _edges(column, option, name, is_asked=position in chosen):
             edges[name] = cuts
             column = _relabel(column, binning.bin_names(column.labels.tolist(), cuts))
-        elif rules and rules.ignore_case:
-            column = _relabel(column, rules.settle_case(column.labels.tolist()))
+        elif rules:
+            column = _relabel(column, rules.merge(column.labels.tolist()))
         attributes[name] = column
     return Contents(_pack_cells(attributes, set(edges), rules), None, attributes, edges)
 
@@ -68,7 +68,7 @@ def _pack_cells(
         cells[:, position] = column.codes + len(labels)
         labels += [_item(name, value, name in binned) for value in column.labels.tolist()]
     offsets = np.arange(n_rows + 1, dtype=np.int64) * len(columns)
-    return pack(offsets, cells.ravel(), sort_labels(rules.settle_case(labels) if rules else labels))
+    return pack(offsets, cells.ravel(), rules.settle(labels) if rules else sort_labels(labels))
 
 
 def _item(name: Hashable, value: Any, is_bin: bool) -> str:
@@ -115,11 +115,15 @@ def _read_numbers(column: Coded, name: Hashable) -> Coded:
         }
         return _relabel(column, list(map(value.get, column.labels.tolist())))
     if all(map(_NUMBER_WITH_COMMA.fullmatch, others)):
-        raise ValueError(
-            f"column {name!r} has numbers such as {others[0]!r}, where the comma may mark decimals "
-            f"or thousands: write them plainly, or keep them as text with bins={{{name!r}: None}}"
-        )
-    return column
+        doubt = f"numbers such as {others[0]!r}, where the comma may mark decimals or thousands"
+    elif len(cells) >= 10 * len(others):
+        doubt = f"{others[0]!r:.60} among its numbers"
+    else:
+        return column
+    raise ValueError(
+        f"column {name!r} has {doubt}: write plain numbers, "
+        f"or keep its values as text with bins={{{name!r}: None}}"
+    )
 
 
 def _repeat(column: Coded, repeats: Longs) -> Coded:

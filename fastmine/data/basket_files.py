@@ -11,12 +11,13 @@ from fastmine.data.attribute_tables import read_attributes
 from fastmine.data.binning import DEFAULT_BINS
 from fastmine.data.column_encoder import ColumnEncoder, LabelRules
 from fastmine.data.column_names import listed, name_list
-from fastmine.data.layout import find_layout, refuse_table
+from fastmine.data.layout import find_layout
 from fastmine.data.limits import MAX_BASKETS, check_limit
 from fastmine.data.long_tables import read_long
 from fastmine.data.onehot import read_onehot_frame, read_onehot_text
 from fastmine.data.packed import Contents, GrowingArray, pack
 from fastmine.data.rows import Rows
+from fastmine.data.table_signs import refuse_table
 from fastmine.data.text_files import DEFAULT_ENCODING, Source, open_blocks
 from fastmine.data.text_tables import TextTable
 from fastmine.data.transactions import Transactions
@@ -63,7 +64,7 @@ def read_baskets(
     layout = _check_layout(layout, given if bins is DEFAULT_BINS else given | {"bins"})
     if layout in ("auto", "baskets") and not is_parquet(source):
         with open_blocks(source, encoding) as blocks:
-            found = find_layout(blocks, separator, header=bool(header))
+            found = find_layout(blocks, separator, header=bool(header), is_table=False)
             if layout == "auto":
                 refuse_table(found.sample)
             return Transactions._from_packed(*_read_lines(found.rows, rules))

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -28,24 +29,30 @@ class LabelRules:
         if self.labels not in ("auto", "int", "str"):
             raise ValueError(f'labels must be "auto", "int" or "str", not {self.labels!r}')
 
-    def settle_case(self, values: list[Any]) -> list[Any]:
-        """Give labels that differ only by case their first spelling, or else warn of them."""
+    def spelling(self, label: str) -> str:
+        """What labels share when they count as one."""
+        return _appearance(label).casefold() if self.ignore_case else _appearance(label)
+
+    def merge(self, values: list[Any]) -> list[Any]:
+        """Give labels that count as one the spelling of the first."""
         first: dict[str, str] = {}
-        merged = [
-            first.setdefault(value.casefold(), value) if isinstance(value, str) else value
+        return [
+            first.setdefault(self.spelling(value), value) if isinstance(value, str) else value
             for value in values
         ]
-        if self.ignore_case:
-            return merged
-        clashes = [
-            (one, other) for one, other in zip(merged, values, strict=True) if one is not other
-        ]
-        if clashes := [(one, other) for one, other in clashes if one != other]:
-            _warn_caller(
-                f"labels that differ only by case are kept apart, such as {clashes[0][0]!r} and "
-                f"{clashes[0][1]!r} ({len(clashes):,} in all): ignore_case=True merges them"
-            )
-        return values
+
+    def settle(self, values: list[Any]) -> Coded:
+        """Merge and sort labels, with one warning for all that differ only by case."""
+        coded = sort_labels(self.merge(values))
+        labels = coded.labels.tolist()
+        if not self.ignore_case and coded.labels.dtype == object:
+            folded = LabelRules(ignore_case=True).merge(labels)
+            if pairs := [pair for pair in zip(folded, labels, strict=True) if pair[0] != pair[1]]:
+                _warn_caller(
+                    f"labels that differ only by case are kept apart, such as {pairs[0][0]!r} and "
+                    f"{pairs[0][1]!r} ({len(pairs):,} in all): ignore_case=True merges them"
+                )
+        return coded
 
 
 class ColumnEncoder:
@@ -102,7 +109,7 @@ class ColumnEncoder:
             values = [None if value is None else str(value) for value in values]
         elif self._from_text and all(map(_PLAIN_INTEGER.fullmatch, filter(None, values))):
             values = [None if value is None else int(value) for value in values]
-        return sort_labels(self._rules.settle_case(values) if self._rules else values)
+        return self._rules.settle(values) if self._rules else sort_labels(values)
 
     def _object_encoder(self) -> LabelEncoder:
         if isinstance(self._encoder, IntegerEncoder):
@@ -126,6 +133,11 @@ class ColumnEncoder:
                 f"{place(position)} has the label {value!r:.60}, which is not an integer: "
                 'correct it, or leave out labels="int"'
             )
+
+
+def _appearance(label: str) -> str:
+    """The same for texts that differ only in how an accent or a space is stored."""
+    return label if label.isascii() else unicodedata.normalize("NFC", label).replace("\xa0", " ")
 
 
 def _trimmed(value: Any) -> Any:

@@ -1,9 +1,10 @@
-"""Find a text file's separator and header, and notice a table that is taken for baskets."""
+"""Find a text file's separator and header."""
 
 import itertools
 import re
+import statistics
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fastmine.data.column_names import fold, listed
 from fastmine.data.rows import Rows, quoted_records, split_rows
@@ -11,22 +12,11 @@ from fastmine.data.text_files import Block
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 SAMPLE_ROWS = 200
-FLAGS = {
-    **dict.fromkeys(["1", "1.0", "true", "t", "yes", "y", "x"], True),
-    **dict.fromkeys(["0", "0.0", "false", "f", "no", "n", "", "?", "na", "nan"], False),
-}
-NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
 
 _QUOTED = re.compile(r'(?<![^\n,;\t| ])"(?:[^"]|"")*+"')
 _SPACED_INTEGERS = re.compile(r"-?\d++(?: ++-?\d++)++")
 _INTEGERS_ONLY = re.compile(r"[-\d\s]*+")
 _SPREADSHEET_HINT = re.compile(r'"?sep=(.)"?\n')
-_ID_NAME = re.compile(
-    r"(basket|order|invoice|transaction|trans|txn|receipt|cart|session|customer|user|member|t)?"
-    r"[ _.-]?(id|no|nr|number)?"
-)
-_ITEM_NAME = re.compile(r"(item|product|article|sku|stock)s?[ _.-]?(id|no|name|code|description)?")
-_NUMBERED_ITEM_NAME = re.compile(r"(item|product)[ _.-]?\d+")
 
 
 class Layout(NamedTuple):
@@ -43,8 +33,12 @@ def find_layout(
     separator: str | None = None,
     names: Sequence[str] = (),
     header: bool = False,
+    is_table: bool = True,
 ) -> Layout:
-    """Read the top of a file. It has a header if `header` says so, or `names` must be in one."""
+    """Read the top of a file. It has a header if `header` says so, or `names` must be in one.
+
+    Only in a table can a title stand above the header.
+    """
     if separator is not None and not re.fullmatch(r'[^\w"\n\r-]', separator):
         raise ValueError(f'separator must be one character such as "," or " ", not {separator!r}')
     top = next((block for block in blocks if not block.text.isspace()), Block(1, 0, ""))
@@ -57,7 +51,7 @@ def find_layout(
         if separator is None:
             separator = find_separator(top.text)
             blocks = _without_separators(blocks) if separator == " " else blocks
-        header_line, cells = _first_header(top, separator) if header else (0, [])
+        header_line, cells = _first_header(top, separator, is_table) if header else (0, [])
     top = top.after(header_line + sum(cell.count("\n") for cell in cells))
     sample = [row for _, row in _sample(top, separator)]
     rows = split_rows(itertools.chain([top], blocks), separator)
@@ -147,97 +141,15 @@ def _find_header(
     )
 
 
-def _first_header(top: Block, separator: str) -> tuple[int, list[str]]:
-    """The line and cells of the first row that is not a title: one cell above a wider table."""
+def _first_header(top: Block, separator: str, is_table: bool) -> tuple[int, list[str]]:
+    """The line and cells of the first row that is not a title, narrower than the table."""
     sample = list(_sample(top, separator))
     if not sample:
         raise ValueError("found no header: the file is empty, or its first quote is never closed")
-    for line, row in sample:
-        if any(row[1:]) or len(sample[-1][1]) == 1:
-            return line, row
-    return sample[0]
+    width = statistics.median_low(len(without_padding(row)) for _, row in sample) if is_table else 0
+    return next((line, row) for line, row in sample if len(without_padding(row)) >= width)
 
 
-def refuse_table(sample: list[list[str]]) -> None:
-    """Raise if these first rows of a file are unlikely to be one basket each."""
-    if sample and all(row[-2:] == ["-1", "-2"] for row in sample):
-        raise ValueError("this looks like a file of sequences: use read_sequences")
-    if len(sample) < 2:
-        return
-    escape = 'If each line really is a basket, give layout="baskets"'
-    numbered = all(_NUMBERED_ITEM_NAME.fullmatch(fold(cell)) for cell in sample[0][1:])
-    if numbered and len(sample[0]) > 2 and _stands_apart(sample) and _stands_apart_by_form(sample):
-        raise ValueError(f"the first line looks like a header: skip it with header=True. {escape}")
-    table = _rectangle(sample)
-    if table and _is_onehot(table):
-        raise ValueError(f'this looks like a one-hot table: give layout="onehot". {escape}')
-    has_header = bool(table) and looks_like_header(table)
-    if has_header or (table and _has_typed_columns(table)):
-        columns = f"the columns {listed(table[0])}" if has_header else "no header"
-        raise ValueError(
-            f"this looks like a table with {columns}: for one item a row, name the columns with "
-            f"basket= and item={'' if has_header else ' (by position, from 0)'}; for attributes, "
-            f'give layout="table". {escape}'
-        )
-
-
-def looks_like_header(table: list[list[str]]) -> bool:
-    """Whether the first of these rows names the columns of the others."""
-    if len(table) < 2 or not _stands_apart(table):
-        return False
-    names = [fold(name) for name in table[0] if name]
-    if any(map(_ID_NAME.fullmatch, names)) and any(map(_ITEM_NAME.fullmatch, names)):
-        return True
-    columns = [set(column) - {""} for column in zip(*table[1:], strict=False)]
-    if len(table) > 2 and any(map(_is_numeric, columns)):
-        return True
-    sizes = list(map(len, columns))
-    are_disjoint = sum(sizes) == len(set().union(*columns))
-    repeats = 3 * min(sizes) <= 2 * (len(table) - 1)
-    return len(table) > 4 and repeats and ((are_disjoint and min(sizes) > 1) or len(table) > 100)
-
-
-def _stands_apart(table: list[list[str]]) -> bool:
-    """Whether the first row holds distinct words that no other row has."""
-    names = [name for name in table[0] if name]
-    below = {cell for row in table[1:] if row != table[0] for cell in row}
-    are_words = not any(map(NUMBER.fullmatch, names))
-    return are_words and len(set(names) - below) == len(names) >= len(table[0]) - 1
-
-
-def _stands_apart_by_form(table: list[list[str]]) -> bool:
-    return not any(_NUMBERED_ITEM_NAME.fullmatch(fold(row[0])) for row in table[1:])
-
-
-def _rectangle(sample: list[list[str]]) -> list[list[str]]:
-    """The rows below any title, if they all have one width of two or more."""
-    width = len(sample[-1])
-    table = list(itertools.dropwhile(lambda row: len(row) != width or not any(row[1:]), sample))
-    is_mostly_table = len(table) >= max(2, len(sample) - 5, len(sample) / 2)
-    return table if is_mostly_table and all(len(row) == width for row in table) else []
-
-
-def _is_onehot(table: list[list[str]]) -> bool:
-    flags = [fold(cell) for row in table[1:] for cell in row[1:]]
-    if not set(flags) <= set(FLAGS) or not any(FLAGS[flag] for flag in flags):
-        return False
-    if not set(map(fold, table[0])) <= set(FLAGS):
-        if set(flags) <= set("tfxyn") | {""}:  # letters, which may be items
-            rows = ([cell for cell in row if cell] for row in table[1:])
-            return any(len(set(row)) < len(row) for row in rows)
-        return _stands_apart(table) and all(fold(row[0]) in FLAGS or row[2:] for row in table[1:])
-    return len(table[0]) > 2 and {cell for row in table for cell in row} == {"0", "1"}
-
-
-def _has_typed_columns(table: list[list[str]]) -> bool:
-    """Whether rows with no header hold numbers beside words, or ascending ids beside items."""
-    columns = [set(column) - {""} for column in zip(*table, strict=True)]
-    has_words = any(column and not any(map(NUMBER.fullmatch, column)) for column in columns)
-    if has_words or len(columns) > 2 or not _is_numeric(columns[0]):
-        return len(table) > 2 and has_words and any(map(_is_numeric, columns))
-    ids = [float(row[0] or "nan") for row in table]
-    return len(table) >= 20 and ids == sorted(ids) and 4 < len(columns[0]) < 0.7 * len(table)
-
-
-def _is_numeric(cells: set[Any]) -> bool:
-    return bool(cells) and all(map(NUMBER.fullmatch, cells))
+def without_padding(row: list[str]) -> list[str]:
+    """A row up to its last cell that is not empty."""
+    return row[: max((i + 1 for i, cell in enumerate(row) if cell), default=0)]

@@ -7,10 +7,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from fastmine._runtime.arrays import Array, Bools, Longs
+from fastmine.data.cells import flag_of
 from fastmine.data.column_encoder import ColumnEncoder, LabelRules
-from fastmine.data.column_names import fold, name_list
+from fastmine.data.column_names import name_list
 from fastmine.data.labels import Coded, encode_labels, sort_labels
-from fastmine.data.layout import FLAGS
 from fastmine.data.limits import MAX_BASKETS, MAX_ITEMS, check_limit
 from fastmine.data.packed import Contents, GrowingArray, Packed, group, pack
 from fastmine.data.tables import ColumnSource
@@ -69,7 +69,7 @@ def read_onehot_text(table: TextTable, basket: Any, attributes: Any, rules: Labe
         for position, encoder in encoders.items():
             codes[position].extend(encoder.add(rows.cells[position::width], str))
         cells = encode_labels(rows.cells)
-        truth = [FLAGS.get(fold(cell), -1) for cell in cells.labels.tolist()]
+        truth = [-1 if flag is None else flag for flag in map(flag_of, cells.labels.tolist())]
         grid = np.array(truth, np.int8)[cells.codes].reshape(-1, width)[:, flags]
         for row, column in np.argwhere(grid < 0)[:1]:
             raise ValueError(
@@ -159,9 +159,9 @@ def _are_set(flags: Array, where: str) -> Bools:
             _refuse(value, where)
         return is_set
     codes, values = encode_labels(flags.ravel().tolist())
-    truth = [
-        FLAGS[fold(value)] if fold(value) in FLAGS else _refuse(value, where) for value in values
-    ]
+    truth = list(map(flag_of, values))
+    if None in truth:
+        _refuse(values.tolist()[truth.index(None)], where)
     return np.array([*truth, False])[codes].reshape(flags.shape)
 
 

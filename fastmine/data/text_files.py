@@ -74,11 +74,10 @@ def _blocks(stream: IO[Any], encoding: str) -> Iterator[Block]:
             text = _NUL_AT_LINE_EDGE.sub("", text)
         try:
             utf8 = text.encode()
-            unreadable_at = text.find("\0")
         except UnicodeEncodeError as error:
-            unreadable_at = error.start
-        if unreadable_at >= 0:
-            raise _not_text(first_line + text.count("\n", 0, unreadable_at), encoding)
+            raise _not_text(first_line + text.count("\n", 0, error.start), encoding) from None
+        if (nul := text.find("\0")) >= 0:
+            raise _not_text(first_line + text.count("\n", 0, nul), encoding, " holds a NUL, so it")
         n_lines = int(np.count_nonzero(np.frombuffer(utf8, np.uint8) == ord("\n")))
         yield Block(first_line, n_lines, text)
         first_line += n_lines

@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 
 from fastmine.data.column_names import listed
-from fastmine.data.layout import find_layout, looks_like_header
+from fastmine.data.layout import find_layout, without_padding
 from fastmine.data.rows import Rows, rows_of
+from fastmine.data.table_signs import looks_like_header
 from fastmine.data.tables import Batch, ColumnSource
 from fastmine.data.text_files import Block
 
@@ -30,16 +31,14 @@ class TextTable(ColumnSource):
         if names and header is False:
             raise ValueError("with header=False, give columns by position, from 0")
         self._layout = find_layout(blocks, separator, names, bool(header))
-        self.sample = self._layout.sample
-        if header is None and not names and looks_like_header(self.sample):
+        sample = self._layout.sample
+        if header is None and not names and looks_like_header(sample):
             raise ValueError(
-                f"the first line ({listed(self.sample[0])}) may be a header: give columns by "
+                f"the first line ({listed(sample[0])}) may be a header: give columns by "
                 "name, or say header=True or header=False"
             )
-        cells = list(self._layout.header or [])
-        while cells and not cells[-1]:
-            cells.pop()
-        self.names = list(cells or range(len(self.sample[0]) if self.sample else 0))
+        cells = without_padding(self._layout.header or [])
+        self.names = list(cells or range(len(sample[0]) if sample else 0))
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         width = len(self.names)

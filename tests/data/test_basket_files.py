@@ -53,6 +53,7 @@ def test_separators_read_the_same(separator, newline, quote):
         ("a,b\n\0\0c\0\n", [["a", "b"], ["c"]]),
         ("1 2\n1 3\n2 3\n", [[1, 2], [1, 3], [2, 3]]),
         ("a,b\nx,y\nx,t\n", [["a", "b"], ["x", "y"], ["t", "x"]]),
+        ("caf\xe9,a b\ncafe\u0301,a\xa0b", [["a b", "caf\xe9"]] * 2),
         ("", []),
         ("\n \n", []),
     ],
@@ -79,7 +80,7 @@ def test_labels_option():
 
 
 def test_case():
-    with pytest.warns(UserWarning, match="'Tea' and 'tea'.*ignore_case=") as caught:
+    with pytest.warns(UserWarning, match="'JAM' and 'Jam'.*ignore_case=") as caught:
         assert list(read("Tea,tea,Jam\nJAM")) == [["Jam", "Tea", "tea"], ["JAM"]]
     assert [warning.filename for warning in caught] == [__file__]
     assert list(read("Tea,tea,Jam\nJAM", ignore_case=True)) == [["Jam", "Tea"], ["Jam"]]
@@ -122,7 +123,7 @@ def test_onehot_file():
 
 
 def test_attribute_file():
-    text = "Survey\nSex,Age,Zip,n\nF,20,01,2\nM,NA,02,1\n,41.5,03,1\n"
+    text = "Survey, 2020\nSex,Age,Zip,n\nF,20,01,2\nM,NA,02,1\n,41.5,03,1\n"
     baskets = read(text, layout="table", bins={"age": [0, 30, 99]}, count="N")
     young = ["Age=[0, 30)", "Sex=F", "Zip=01"]
     assert list(baskets) == [young, young, ["Sex=M", "Zip=02"], ["Age=[30, 99]", "Zip=03"]]
@@ -159,8 +160,9 @@ def test_attribute_file():
         ("1", {"labels": "text"}, "labels must be"),
         ("a,b\n1,0\n0,2\n", {"layout": "onehot"}, "line 3 has '2' in column 'b'"),
         ('a,b\n"1,5",x\n2,y\n', {"layout": "table"}, "'1,5'.*decimals"),
+        ("x\n" + "\n".join("123456789") + "\n#DIV/0!", {"layout": "table"}, "'#DIV/0!' among"),
         (b"tea\ncaf\xe9\n", {}, "line 2 is not utf-8.*encoding="),
-        ("tea\n".encode("utf-16-le"), {}, "line 1 is not utf-8"),
+        ("tea\n".encode("utf-16-le"), {}, "line 1 holds a NUL"),
         ("tea", {"encoding": "nope"}, "not a text encoding"),
         (gzip.compress(b"1 2 3\n" * 99)[:-9], {}, "cut short"),
     ],
@@ -172,6 +174,7 @@ def test_messages(text, options, message):
 
 def test_the_user_settles_what_is_ambiguous():
     assert read("a,b;c\nd,e;f", separator=";")[0] == ["a,b", "c"]
+    assert list(read("Items\na,b\nc,d\n", header=True)) == [["a", "b"], ["c", "d"]]
     assert read("1,0,1\n0,0,1\n", layout="baskets")[0] == [0, 1]
     assert list(read("Item 1,Item 2,Item 3\na,b\nc\n", header=True)) == [["a", "b"], ["c"]]
 

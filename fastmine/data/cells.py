@@ -1,0 +1,22 @@
+"""What the text of a cell can stand for."""
+
+import re
+from typing import Any
+
+from fastmine.data.column_names import fold
+
+_FLAG_WORDS = {
+    **dict.fromkeys(["true", "t", "yes", "y", "x"], True),
+    **dict.fromkeys(["false", "f", "no", "n", "", "?", "na", "n/a", "nan"], False),
+}
+NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
+
+
+def flag_of(cell: Any) -> bool | None:
+    """What a cell of a one-hot table says; None if it is no flag."""
+    text = fold(cell)
+    return (
+        {0.0: False, 1.0: True}.get(float(text))
+        if NUMBER.fullmatch(text)
+        else _FLAG_WORDS.get(text)
+    )
