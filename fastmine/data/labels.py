@@ -91,7 +91,7 @@ class IntegerEncoder:
         known = self.distinct()
         self._bits = bits
         self._slots = np.full(1 << bits, -1, np.int32)
-        self._keys = np.empty(min(1 << (bits - 2), MAX_ITEMS), np.int64)
+        self._keys = np.empty(min(1 << (bits - 1), MAX_ITEMS), np.int64)
         self._used = 0
         self.add(known)
 

@@ -3,13 +3,12 @@
 import itertools
 import os
 import reprlib
-import sys
 from collections.abc import Callable, Mapping, Sized
 from typing import Any
 
 import numpy as np
 
-from fastmine._kernels.reading.python_objects import KNOWN_TYPES, UNSUPPORTED, read_lists
+from fastmine._kernels.reading.python_objects import KNOWN_TYPES, UNSUPPORTED, is_usable, read_lists
 from fastmine._runtime.arrays import Ints, Longs
 from fastmine.data.labels import IntegerEncoder, LabelEncoder, is_int64, is_missing, sort_labels
 from fastmine.data.limits import MAX_BASKETS, check_limit
@@ -37,7 +36,7 @@ def pack_lists(baskets: Any) -> Packed:
 
 def _pack_built_ins(baskets: list[Any]) -> Packed | None:
     """The compiled path, for lists and tuples of integers, text, floats and None."""
-    if not getattr(sys, "_is_gil_enabled", lambda: True)():
+    if not is_usable():
         return None
     integers = IntegerEncoder()
     if runs := _read(baskets, None, integers.add):

@@ -1,3 +1,4 @@
+import enum
 import pickle
 import random
 import subprocess
@@ -145,3 +146,33 @@ def test_lists_load_no_frame_library():
         "print({'pandas', 'narwhals', 'scipy.sparse', 'sklearn', 'pyarrow'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("label", [int, str])
+def test_baskets_that_cross_and_outgrow_batches(label, monkeypatch):
+    monkeypatch.setattr("fastmine.data.lists.BATCH_ITEMS", 50)
+    rng = random.Random(1)
+    lists = [list(map(label, rng.sample(range(500), rng.choice([0, 3, 300])))) for _ in range(99)]
+    lists[-1] += [None]
+    assert list(map(set, Transactions(lists))) == as_sets(lists)
+
+
+def test_the_compiled_path_is_taken_and_leaks_nothing(monkeypatch):
+    monkeypatch.delattr("fastmine.data.lists._pack_any")
+    word = "".join(["mi", "lk"])
+    lists = [[word, 1000], (word, None)]
+    before = sys.getrefcount(word), sys.getrefcount(lists[0])
+    assert Transactions(lists).item_counts.tolist() == [1, 2]
+    after = sys.getrefcount(word), sys.getrefcount(lists[0])
+    assert after == before
+
+
+def test_subclasses_keep_their_own_behaviour():
+    class Evens(list):
+        def __iter__(self):
+            return (item for item in super().__iter__() if item % 2 == 0)
+
+    size = enum.IntEnum("Size", "SMALL")
+    assert list(Transactions([[4], Evens([1, 2])])) == [[4], [2]]
+    assert Transactions([[size.SMALL]])[0][0] is size.SMALL

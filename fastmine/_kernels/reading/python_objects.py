@@ -1,4 +1,4 @@
-"""Read Python lists of lists through CPython's stable C interface.
+"""Read Python lists of lists the way a C extension does.
 
 This is several times quicker than any way that builds an object or runs an iterator for each item.
 Objects are given by address. The GIL is held throughout, and only exact built-in types are
@@ -6,6 +6,7 @@ touched, so no Python code can run and nothing can change or be freed under the 
 """
 
 import ctypes
+import sys
 from typing import Any
 
 from llvmlite import ir
@@ -18,19 +19,22 @@ from fastmine._runtime.kernel import kernel
 # The kernel is given the addresses of these types, in this order.
 KNOWN_TYPES = (list, tuple, int, str, float, type(None))
 LIST, TUPLE, INT, STR, FLOAT, NONE = range(6)
-# What reading gives in place of a count.
-UNSUPPORTED = -1
+UNSUPPORTED = -1  # in place of a count
 
-# A type pointer ends the header that all objects share.
-_TYPE_OFFSET = object.__basicsize__ - ctypes.sizeof(ctypes.c_void_p)
+# Where the fields are that the macros Py_TYPE, Py_SIZE and PySequence_Fast_ITEMS read.
+WORD = 8
+TYPE_FIELD = object.__basicsize__ - WORD
+SIZE_FIELD = object.__basicsize__
+LIST_ITEMS_FIELD = SIZE_FIELD + WORD
+TUPLE_ITEMS = tuple.__basicsize__
+
+# Objects lie all over memory, so they are fetched this many baskets or items ahead of their use.
+BASKETS_AHEAD = 8
+ITEMS_AHEAD = 32
+
 _OBJECT = _SIZE = types.intp
-
 take_gil = types.ExternalFunction("PyGILState_Ensure", types.intc())
 release_gil = types.ExternalFunction("PyGILState_Release", types.void(types.intc))
-list_size = types.ExternalFunction("PyList_Size", _SIZE(_OBJECT))
-list_item = types.ExternalFunction("PyList_GetItem", _OBJECT(_OBJECT, _SIZE))
-tuple_size = types.ExternalFunction("PyTuple_Size", _SIZE(_OBJECT))
-tuple_item = types.ExternalFunction("PyTuple_GetItem", _OBJECT(_OBJECT, _SIZE))
 dict_size = types.ExternalFunction("PyDict_Size", _SIZE(_OBJECT))
 dict_get = types.ExternalFunction("PyDict_GetItemWithError", _OBJECT(_OBJECT, _OBJECT))
 dict_set = types.ExternalFunction("PyDict_SetItem", types.intc(_OBJECT, _OBJECT, _OBJECT))
@@ -41,16 +45,81 @@ pending_error = types.ExternalFunction("PyErr_Occurred", _OBJECT())
 clear_error = types.ExternalFunction("PyErr_Clear", types.void())
 
 
+def is_usable() -> bool:
+    """Whether this interpreter has a GIL, and lays objects out as the kernel expects."""
+    has_gil = getattr(sys, "_is_gil_enabled", lambda: True)()
+    if (
+        sys.implementation.name != "cpython"
+        or ctypes.sizeof(ctypes.c_void_p) != WORD
+        or not has_gil
+    ):
+        return False
+
+    def word(address: int) -> int:
+        return ctypes.c_ssize_t.from_address(address).value
+
+    a_list, a_tuple = [int, str, str], (str, int)
+    return (
+        (word(id(a_list) + TYPE_FIELD), word(id(a_list) + SIZE_FIELD)) == (id(list), 3)
+        and list.__basicsize__ == LIST_ITEMS_FIELD + 2 * WORD
+        and word(word(id(a_list) + LIST_ITEMS_FIELD)) == id(int)
+        and (word(id(a_tuple) + SIZE_FIELD), word(id(a_tuple) + TUPLE_ITEMS)) == (2, id(str))
+    )
+
+
 @intrinsic
-def type_of(typing_context: Any, address: Any) -> Any:
-    """The address of an object's type."""
+def load(typing_context: Any, address: Any) -> Any:
+    """The word at an address."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         word = args[0].type
-        field = builder.add(args[0], ir.Constant(word, _TYPE_OFFSET))
-        return builder.load(builder.inttoptr(field, word.as_pointer()), typ=word)
+        return builder.load(builder.inttoptr(args[0], word.as_pointer()), typ=word)
 
     return _OBJECT(_OBJECT), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, address: Any) -> Any:
+    """Start bringing an address into the cache. It need not be valid."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(function, [builder.inttoptr(args[0], pointer), flag(0), flag(3), flag(1)])
+        return context.get_dummy_value()
+
+    return types.void(_OBJECT), generate
+
+
+@kernel(inline=True)
+def gather_items(baskets: int, first: int, known: Longs, ends: Longs, out: Longs) -> int:
+    """Store the addresses of the items of as many baskets as fit; return how many baskets."""
+    left = min(ends.size, load(baskets + SIZE_FIELD) - first)
+    slots = load(baskets + LIST_ITEMS_FIELD) + WORD * first
+    end = 0
+    for count in range(left):
+        if count + 2 * BASKETS_AHEAD < left:
+            prefetch(load(slots + WORD * (count + 2 * BASKETS_AHEAD)) + SIZE_FIELD)
+            soon = load(slots + WORD * (count + BASKETS_AHEAD))
+            if load(soon + TYPE_FIELD) == known[LIST]:
+                prefetch(load(soon + LIST_ITEMS_FIELD))
+        basket = load(slots + WORD * count)
+        if load(basket + TYPE_FIELD) == known[LIST]:
+            items = load(basket + LIST_ITEMS_FIELD)
+        elif load(basket + TYPE_FIELD) == known[TUPLE]:
+            items = basket + TUPLE_ITEMS
+        else:
+            return UNSUPPORTED
+        length = load(basket + SIZE_FIELD)
+        if end + length > out.size:
+            return count
+        row = out[end : end + length]
+        for i in range(length):
+            row[i] = load(items + WORD * i)
+        end += length
+        ends[count] = end
+    return max(left, 0)
 
 
 @kernel(inline=True)
@@ -69,24 +138,25 @@ def look_up(codes: int, label: int) -> int:
 
 
 @kernel(inline=True)
-def read_basket(basket: int, is_list: bool, codes: int, known: Longs, out: Longs) -> bool:
-    """Fill `out` from one basket; return whether all its items could be read."""
+def convert_items(items: Longs, codes: int, known: Longs) -> bool:
+    """Replace each address by the item's value or code; return whether all could be."""
     int_type = known[INT]
-    for i in range(out.size):
-        item = list_item(basket, i) if is_list else tuple_item(basket, i)
-        kind = type_of(item)
+    ahead = items[ITEMS_AHEAD:]
+    for i in range(items.size):
+        if i < ahead.size:
+            prefetch(ahead[i] + SIZE_FIELD)
+        kind = load(items[i] + TYPE_FIELD)
         if codes == 0 and kind == int_type:
-            value = int_value(item)
+            items[i] = int_value(items[i])
         elif codes != 0 and (
             kind == known[STR] or kind == int_type or kind == known[FLOAT] or kind == known[NONE]
         ):
-            value = look_up(codes, item)
+            items[i] = look_up(codes, items[i])
         else:
             return False
-        if value == -1 and pending_error() != 0:
+        if items[i] == -1 and pending_error() != 0:
             clear_error()
             return False
-        out[i] = value
     return True
 
 
@@ -99,22 +169,8 @@ def read_lists(baskets: int, first: int, codes: int, known: Longs, ends: Longs, 
     Returns the number of baskets read, or UNSUPPORTED.
     """
     state = take_gil()
-    count = 0
-    end = 0
-    while count < ends.size and first + count < list_size(baskets):
-        basket = list_item(baskets, first + count)
-        is_list = type_of(basket) == known[LIST]
-        if not is_list and type_of(basket) != known[TUPLE]:
-            count = UNSUPPORTED
-            break
-        start = end
-        end += list_size(basket) if is_list else tuple_size(basket)
-        if end > out.size:
-            break
-        if not read_basket(basket, is_list, codes, known, out[start:end]):
-            count = UNSUPPORTED
-            break
-        ends[count] = end
-        count += 1
+    count = gather_items(baskets, first, known, ends, out)
+    if count > 0 and not convert_items(out[: ends[count - 1]], codes, known):
+        count = UNSUPPORTED
     release_gil(state)
     return count
