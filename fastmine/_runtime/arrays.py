@@ -15,6 +15,9 @@ Longs: TypeAlias = NDArray[Any]  # int64
 Words: TypeAlias = NDArray[Any]  # uint64, used as bits
 Floats: TypeAlias = NDArray[Any]  # float64
 
+# In a kernel, an unsigned element must become signed before it meets other integers.
+signed: Any = np.int64
+
 
 def kernel_array(values: ArrayLike, dtype: DTypeLike) -> Array:
     """Return `values` C-ordered, aligned and writable, copying only when it must.

@@ -1,0 +1,92 @@
+"""Apriori (Agrawal and Srikant 1994): join and prune the frequent itemsets of one length.
+
+Each itemset knows its subsets one item shorter, so pruning walks lists instead of hashing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmine._kernels.itemsets.rows import Rows
+from fastmine._runtime.arrays import Array, Ints, Longs
+from fastmine._runtime.intrinsics import is_set
+from fastmine._runtime.kernel import kernel
+
+
+class Level(NamedTuple):
+    """Itemsets of one length, a row each, sorted; ranks descend along a row."""
+
+    ranks: Ints
+    subsets: Ints  # [i, j]: the row, one level down, of itemset i without its item j
+
+
+@kernel
+def count_partners(
+    rows: Rows, roots: Longs, min_count: int, tally: Longs, pairs: Array, stop: Longs
+) -> tuple[int, int]:
+    """List in `pairs` the frequent (root, lower rank, count). Most pairs never occur at all.
+
+    Returns how many roots there was room for, and how many pairs. `tally` is all zero.
+    """
+    size = 0
+    for done in range(roots.size):
+        root = roots[done]
+        if size + root >= pairs.shape[0] or is_set(stop):
+            return done, size
+        starts = rows.starts[rows.first[root] : rows.first[root + 1]]
+        seen = size
+        for i in range(starts.size):
+            cell = np.uint64(starts[i])
+            while rows.cells[cell] != root:
+                rank = rows.cells[cell]
+                pairs[np.uint64(seen), 1] = rank
+                seen += tally[rank] == 0
+                tally[rank] += 1
+                cell += np.uint64(1)
+        for i in range(size, seen):
+            rank = pairs[i, 1]
+            pairs[size, 0], pairs[size, 1], pairs[size, 2] = root, rank, tally[rank]
+            size += tally[rank] >= min_count
+            tally[rank] = 0
+    return roots.size, size
+
+
+@kernel(inline=True)
+def _is_pruned(last_of: Ints, children: Longs, subsets: Ints, cursors: Longs, item: int) -> bool:
+    """Move each subset's cursor to its child with `item`; say if one has no such child."""
+    for j in range(subsets.size - 1):
+        at, end = cursors[j], children[subsets[j] + 1]
+        while at < end and last_of[np.uint64(at)] < item:
+            at += 1
+        cursors[j] = at
+        if at == end or last_of[np.uint64(at)] != item:
+            return True
+    return False
+
+
+@kernel
+def join(
+    level: Level, last_of: Ints, children: Longs, span: tuple[int, int], cursors: Longs, out: Level
+) -> int:
+    """Write the candidates that extend the itemsets in `span`; return how many there are.
+
+    The children of row r of the level below are rows `children[r]:children[r + 1]` of this one.
+    `out` has a row for each pair of an itemset and an earlier sibling.
+    """
+    length = level.ranks.shape[1]
+    size = 0
+    for row in range(span[0], span[1]):
+        subsets = level.subsets[row]
+        for j in range(length - 1):
+            cursors[j] = children[subsets[j]]
+        for sibling in range(children[subsets[length - 1]], row):
+            if _is_pruned(last_of, children, subsets, cursors, last_of[sibling]):
+                continue
+            for j in range(length):
+                out.ranks[size, j] = level.ranks[row, j]
+                out.subsets[size, j] = cursors[j]
+            out.ranks[size, length] = last_of[sibling]
+            out.subsets[size, length - 1] = sibling
+            out.subsets[size, length] = row
+            size += 1
+    return size

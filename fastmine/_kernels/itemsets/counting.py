@@ -1,0 +1,89 @@
+"""Counting given itemsets.
+
+Itemsets with the same root are counted together, on bitsets over just the rows that hold it.
+Roots that most rows hold share one set of bitsets over all rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmine._kernels.itemsets.bitsets import intersect, words_for
+from fastmine._kernels.itemsets.rows import Rows
+from fastmine._runtime.arrays import Array, Ints, Longs, Words, signed
+from fastmine._runtime.intrinsics import is_set
+from fastmine._runtime.kernel import kernel
+from fastmine._runtime.vectors import WORD_BLOCK
+
+
+class Sets(NamedTuple):
+    """Itemsets in order of root, each with its highest rank first."""
+
+    offsets: Longs
+    ranks: Ints
+    counts: Longs  # added to
+
+
+class Space(NamedTuple):
+    column_of: Longs  # for each rank; zero, a column that is never read, between uses
+    bits: Words  # at least a block for twice as many columns as there are ranks, and one
+
+
+@kernel(inner=True)
+def _fill(cells: Array, starts: Array, limit: int, space: Space, words: int) -> None:
+    for row in range(starts.size):
+        word, bit = row >> 6, np.uint64(1) << np.uint64(row & 63)
+        cell = np.uint64(starts[row])
+        while cells[cell] < limit:
+            space.bits[np.uint64(space.column_of[cells[cell]] * words + word)] |= bit
+            cell += np.uint64(1)
+
+
+@kernel(inner=True)
+def _add_counts(sets: Sets, first: int, last: int, space: Space, shape: tuple[int, int]) -> None:
+    """Intersect along each itemset, from where it parts from the one before."""
+    columns, words = shape
+    before = sets.ranks[:0]
+    for index in range(first, last):
+        ranks = sets.ranks[sets.offsets[index] : sets.offsets[index + 1]]
+        shared = 0
+        while shared < min(before.size, ranks.size - 1) and before[shared] == ranks[shared]:
+            shared += 1
+        count = 0
+        for place in range(shared, ranks.size):
+            at, column = (columns + place) * words, space.column_of[ranks[place]] * words
+            prefix = at - words if place else column
+            count = intersect(space.bits, at, space.bits, prefix, column, words)
+        sets.counts[index] += count
+        before = ranks
+
+
+@kernel
+def count_sets(rows: Rows, common: int, sets: Sets, space: Space, stop: Longs) -> None:
+    """Count each itemset. Ranks below `common` are those that most rows hold."""
+    offsets, ranks = sets.offsets, sets.ranks
+    first = 0
+    while first < sets.counts.size:
+        root = signed(ranks[offsets[first]])
+        limit = max(root + 1, common)
+        last = first
+        while last < sets.counts.size and ranks[offsets[last]] < limit:
+            last += 1
+        used, columns = ranks[offsets[first] : offsets[last]], 1
+        for i in range(used.size):
+            if space.column_of[used[i]] == 0:
+                space.column_of[used[i]] = columns
+                columns += 1
+        holders = root if root >= common else rows.first.size - 2
+        starts = rows.starts[rows.first[holders] : rows.first[holders + 1]]
+        words = min(words_for(starts.size), space.bits.size // (2 * columns) & -WORD_BLOCK)
+        for row in range(0, starts.size, 64 * words):
+            if is_set(stop):
+                return
+            for word in range(columns * words):
+                space.bits[word] = 0
+            _fill(rows.cells, starts[row : row + 64 * words], limit, space, words)
+            _add_counts(sets, first, last, space, (columns, words))
+        for i in range(used.size):
+            space.column_of[used[i]] = 0
+        first = last

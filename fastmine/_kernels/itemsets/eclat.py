@@ -1,0 +1,310 @@
+"""Eclat (Zaki 2000): extend an itemset by intersecting the sets of baskets that hold its items.
+
+A sparse projection lists those baskets, and counts all extensions in one pass over their rows. A
+projection turns into bitsets, over its own baskets only, as soon as that is cheaper.
+
+Closed and maximal sets come straight from the search, with no store of earlier results. As in LCM
+(Uno, Kiyomi and Arimura 2004), a branch ends when an item that it may not add is in all its
+baskets. For maximal sets it also looks ahead, as in Max-Miner (Bayardo 1998).
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmine._kernels.itemsets.bitsets import (
+    fill_from_rows,
+    intersect,
+    mark_mixed,
+    squeeze,
+    whole_blocks,
+    words_for,
+)
+from fastmine._kernels.itemsets.rows import find_frequent, list_starts, project
+from fastmine._kernels.itemsets.walk import (
+    ALL,
+    COVERED,
+    DONE,
+    LOG_FULL,
+    MAXIMAL,
+    NO_ROOM,
+    Goal,
+    Roots,
+    Walk,
+    advance,
+    can_grow,
+    close_child,
+    log_is_full,
+    note_perfect,
+    open_child,
+    set_column,
+    sort_columns,
+    write_record,
+)
+from fastmine._runtime.arrays import Array, Bytes, Longs, Words, signed
+from fastmine._runtime.intrinsics import is_set
+from fastmine._runtime.kernel import kernel
+from fastmine._runtime.vectors import BLOCK, WORD_BLOCK
+
+# Fewer candidates than this do not repay the shortening of their bitsets.
+SQUEEZE_FROM = 8
+
+
+class Top(NamedTuple):
+    """The whole data, which threads share: rows with their starts, or else bitsets."""
+
+    cells: Array
+    starts: Array
+    bits: Words
+
+
+class Space(NamedTuple):
+    """One thread's stacks of projections, and its tables with an entry for each rank and `end`."""
+
+    cells: Array  # uint32: rows, and the lists of their starts
+    bits: Words
+    tally: Array  # uint32, zero between uses
+    wanted: Bytes  # zero between uses
+    found: Array  # uint32
+    where: Longs
+
+
+def prefer_bitsets(rows: int, cells: int, candidates: int, columns: int) -> bool:
+    """Whether intersecting all pairs costs less than projecting on each candidate."""
+    blocks = (rows + 511) // 512
+    pairs = candidates * (columns - candidates / 2)
+    by_bitsets = pairs * (0.8 if rows <= 64 else 1.2 + 0.6 * blocks) + 2.0 * columns * blocks
+    by_rows = cells * (2.0 + candidates / columns * (4.0 + cells / rows)) + 40.0 * candidates
+    return by_bitsets < 1.5 * by_rows and columns * blocks < cells // 2 + 4096
+
+
+_prefer_bitsets = kernel(inline=True)(prefer_bitsets)
+
+
+@kernel(inline=True)
+def _intersect_columns(
+    walk: Walk, source: Words, bits: Words, level: Any, child: Any, goal: Goal
+) -> int:
+    """Give the child the columns that stay frequent beside the level's next candidate."""
+    columns, words, base = walk.columns, level.words, level.base
+    chosen = columns[np.uint64(level.next)]
+    left, total = chosen.at, chosen.count
+    end, at = child.end, child.bits_top
+    if goal.kind != ALL:
+        for step in range(level.end - level.start - (level.next + 1 - level.split)):
+            index = level.next + 1 + step  # the later candidates, then the other columns
+            other = columns[
+                np.uint64(index if index < level.end else index - level.end + level.start)
+            ]
+            count = base + intersect(bits, at, source, left, other.at, words)
+            if count == total:
+                return COVERED
+            set_column(columns, end, other.item, count, at)
+            end += count >= goal.min_count
+            at += words * (count >= goal.min_count)
+    child.split = end
+    for index in range(level.split, level.next):
+        other = columns[np.uint64(index)]
+        count = base + intersect(bits, at, source, left, other.at, words)
+        note_perfect(walk.path, child, other.item, count == total, goal.kind)
+        set_column(columns, end, other.item, count, at)
+        keep = (count >= goal.min_count) & (count != total)
+        end += keep
+        at += words * keep
+    child.end = end
+    child.words = words
+    child.base = base
+    child.bits_top = at
+    return DONE
+
+
+@kernel(inner=True)
+def _shorten_bitsets(columns: Array, bits: Words, child: Any) -> None:
+    """Leave out the baskets that hold all of the child's columns, or none, if that halves them."""
+    first, stop, words = columns[child.start].at, child.bits_top, child.words
+    mixed, full = mark_mixed(bits, first, stop, words)
+    shorter = words_for(mixed)
+    if 2 * shorter > words:
+        return
+    at = first
+    for index in range(child.start, child.end):
+        old = columns[index].at
+        squeeze(bits[old : old + words], bits[stop : stop + words], bits[at : at + shorter])
+        columns[index].at = at
+        at += shorter
+    child.words = shorter
+    child.base += full
+    child.bits_top = at
+
+
+@kernel(inline=True)
+def _extend_bitsets(top: Top, space: Space, walk: Walk, level: Any, child: Any, goal: Goal) -> int:
+    tried = level.next - level.split if goal.kind == ALL else level.end - level.start
+    needed = child.bits_top + (tried + 3) * level.words
+    if needed > space.bits.size:
+        child.bits_top = needed
+        return NO_ROOM
+    source = top.bits if level.length == 0 else space.bits
+    status = _intersect_columns(walk, source, space.bits, level, child, goal)
+    if child.end - child.split >= SQUEEZE_FROM and child.words > WORD_BLOCK:
+        _shorten_bitsets(walk.columns, space.bits, child)
+    return status
+
+
+@kernel(inner=True)
+def _choose_columns(
+    space: Space, n_found: int, walk: Walk, level: Any, child: Any, kind: int
+) -> int:
+    """Give the child the frequent ranks in `space.found`: the others first, then the candidates."""
+    chosen = walk.columns[level.next]
+    lowest, end = walk.levels[0].split, space.tally.size - 1
+    for i in range(n_found if kind != ALL else 0):
+        rank = space.found[i]
+        if rank != end and not lowest <= rank <= chosen.item:
+            if space.tally[rank] == chosen.count:
+                return COVERED
+            set_column(walk.columns, child.end, rank, space.tally[rank], 0)
+            child.end += 1
+    child.split = child.end
+    for i in range(n_found):
+        rank = signed(space.found[i])
+        if lowest <= rank < chosen.item:
+            is_perfect = space.tally[rank] == chosen.count
+            note_perfect(walk.path, child, rank, is_perfect, kind)
+            set_column(walk.columns, child.end, rank, space.tally[rank], 0)
+            child.end += not is_perfect
+    return DONE
+
+
+@kernel(inner=True)
+def _keep_columns(space: Space, cells: Array, columns: Array) -> tuple[int, int]:
+    """Drop other ranks and then empty rows from `cells`; return the cells and rows left."""
+    end = space.tally.size - 1
+    tally, wanted = space.tally, space.wanted
+    for i in range(columns.size):
+        wanted[columns[i].item] = 1
+    kept = rows = is_open = 0
+    for cell in range(cells.size):
+        rank = cells[cell]
+        tally[rank] = 0
+        cells[np.uint64(kept)] = rank
+        closes = is_open & (rank == end)
+        is_open = (is_open | wanted[rank]) ^ closes
+        kept += wanted[rank] | closes
+        rows += closes
+    for i in range(columns.size):
+        wanted[columns[i].item] = 0
+    return kept, rows
+
+
+@kernel(inner=True)
+def _store_projection(space: Space, columns: Array, child: Any, size: int, rows: int) -> int:
+    """Index the `size` cells at `child.cells_top` by the child's columns: as bitsets, or lists."""
+    begin, stop = child.cells_top, child.cells_top + size
+    child.words = child.base = 0
+    if _prefer_bitsets(rows, size, child.end - child.split, columns.size):
+        child.words = words = words_for(rows)
+        first = whole_blocks(child.bits_top)
+        child.bits_top = first + columns.size * words
+        if child.bits_top + 2 * words > space.bits.size:
+            child.bits_top += 2 * words
+            return NO_ROOM
+        for word in range(first, child.bits_top):
+            space.bits[np.uint64(word)] = 0
+        for i in range(columns.size):
+            space.where[columns[i].item] = columns[i].at = first + i * words
+        space.where[-1] = child.bits_top
+        fill_from_rows(space.cells[begin:stop], space.where, space.bits)
+        return DONE
+    at = stop
+    if stop + size + BLOCK > space.cells.size:
+        return NO_ROOM
+    for i in range(columns.size):
+        space.where[columns[i].item] = columns[i].at = at
+        at += columns[i].count
+    space.where[-1] = child.cells_top = at
+    list_starts(space.cells, begin, stop, space.where, space.cells)
+    return DONE
+
+
+@kernel(inner=True)
+def _extend_rows(top: Top, space: Space, walk: Walk, level: Any, child: Any, goal: Goal) -> int:
+    chosen = walk.columns[level.next]
+    cells, starts = (top.cells, top.starts) if level.length == 0 else (space.cells, space.cells)
+    end = space.tally.size - 1
+    limit = chosen.item if goal.kind == ALL else end
+    holders = starts[chosen.at : chosen.at + chosen.count]
+    stop = project(cells, holders, limit, end, space.cells, child.cells_top)
+    if stop < 0:
+        return NO_ROOM
+    projection = space.cells[child.cells_top : stop]
+    n_found = find_frequent(projection, goal.min_count, space.tally, space.found)
+    status = _choose_columns(space, n_found, walk, level, child, goal.kind)
+    if status == COVERED or not can_grow(child, goal):
+        for cell in range(projection.size):
+            space.tally[projection[cell]] = 0
+        return status
+    columns = walk.columns[child.start : child.end]
+    size, rows = _keep_columns(space, projection, columns)
+    return _store_projection(space, columns, child, size, rows)
+
+
+@kernel(inner=True)
+def _look_ahead(bits: Words, walk: Walk, child: Any, goal: Goal) -> None:
+    """Take the child's first candidates together, for as long as they are frequent.
+
+    Those need no search of their own: only all of them at once can be maximal.
+    """
+    columns, words = walk.columns, child.words
+    joint, count = columns[child.split].at, columns[child.split].count
+    spare = child.bits_top
+    child.next = child.split + 1
+    while child.next < child.end:
+        both = child.base + intersect(bits, spare, bits, joint, columns[child.next].at, words)
+        if both < goal.min_count:
+            break
+        joint, count = spare, both
+        spare = 2 * child.bits_top + words - spare  # the other of two places
+        child.next += 1
+    length = child.length + child.next - child.split
+    if not goal.shortest <= length <= goal.longest:
+        return
+    for index in range(child.start, child.end):
+        if not child.split <= index <= child.next:
+            both = child.base + intersect(bits, spare, bits, joint, columns[index].at, words)
+            if both >= goal.min_count:
+                return
+    for index in range(child.split, child.next):
+        walk.path[child.length + index - child.split] = columns[index].item
+    write_record(walk, count, length, 0)
+
+
+@kernel
+def search(top: Top, space: Space, walk: Walk, roots: Roots, goal: Goal, stop: Longs) -> int:
+    """Log the itemsets of `roots`. After LOG_FULL or NO_ROOM, make room and call again.
+
+    It is the bits that have run out if the child's `bits_top` lies past their end.
+    """
+    while advance(walk, roots) and not is_set(stop):
+        if log_is_full(walk):
+            return LOG_FULL
+        depth = np.uint64(walk.cursor[0].depth)
+        level, child = walk.levels[depth], walk.levels[depth + np.uint64(1)]
+        if 2 * level.end - level.start >= walk.columns.size:
+            return NO_ROOM
+        open_child(walk, level, child)
+        if goal.kind == ALL and child.length - child.optional == goal.longest:
+            status = DONE
+        elif level.words:
+            status = _extend_bitsets(top, space, walk, level, child, goal)
+        else:
+            status = _extend_rows(top, space, walk, level, child, goal)
+        if status == NO_ROOM:
+            return NO_ROOM
+        if status == COVERED:
+            level.next += 1
+        elif close_child(walk, level, child, goal) and child.words:
+            sort_columns(walk.columns, child.split, child.end)
+            if goal.kind == MAXIMAL:
+                _look_ahead(space.bits, walk, child, goal)
+    return DONE

@@ -1,0 +1,134 @@
+"""Reading the log of a depth-first search (see `walk`): measure, tally or spell out its sets."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmine._kernels.itemsets.walk import HEADER, Goal
+from fastmine._runtime.arrays import Ints, Longs, signed
+from fastmine._runtime.kernel import kernel
+from fastmine._runtime.vectors import BLOCK, copy_block
+
+MOST_ROWS = 1e30
+
+
+class Output(NamedTuple):
+    """The part of a result that one piece of log fills."""
+
+    ends: Longs  # where each row ends in the codes of the whole result
+    counts: Longs
+    codes: Ints
+    first_code: int
+
+
+class Spelling(NamedTuple):
+    """Work arrays, each as long as the path, the required items and a block together."""
+
+    row: Ints  # starts with the required items
+    optional: Ints
+    fixed_before: Ints  # for each place on the path
+    picks: Ints
+
+
+@kernel(inline=True)
+def _choose(n: int, k: int) -> float:
+    """The binomial coefficient: exact while it is a number of rows that memory could hold."""
+    ways = 1.0
+    for i in range(min(k, n - k)):
+        ways = min(ways * (n - i) / (i + 1), MOST_ROWS)
+    return ways
+
+
+@kernel
+def measure(log: Ints, goal: Goal) -> tuple[float, float]:
+    """The number of itemsets in a log, and of items in them."""
+    rows = items = 0.0
+    at = 0
+    while at < log.size and rows < MOST_ROWS:
+        record = log[at:]
+        length, optional = record[1], record[2]
+        at += HEADER + length - record[3]
+        fixed = length - optional
+        if fixed >= goal.shortest and length <= goal.longest and optional < 62:
+            ways = float(1 << optional)
+            rows += ways
+            items += ways * (fixed + optional / 2)
+        else:
+            for size in range(max(fixed, goal.shortest), min(length, goal.longest) + 1):
+                ways = _choose(optional, size - fixed)
+                rows += ways
+                items += ways * size
+                if rows >= MOST_ROWS:
+                    break
+    return rows, items
+
+
+@kernel
+def tally(log: Ints, table: Longs, others: Longs) -> int:
+    """Count the records in `table[fixed, optional]`.
+
+    Those past its edge are listed in `others` as `fixed << 32 | optional`; returns how many.
+    """
+    at = n_others = 0
+    while at < log.size:
+        record = log[at:]
+        fixed, optional = record[1] - record[2], record[2]
+        at += HEADER + record[1] - record[3]
+        if fixed < table.shape[0] and optional < table.shape[1]:
+            table[fixed, optional] += 1
+        else:
+            others[n_others] = fixed << 32 | optional
+            n_others += 1
+    return n_others
+
+
+@kernel(inline=True)
+def _write_row(codes: Ints, at: int, row: Ints, length: int) -> None:
+    if at + length + BLOCK <= codes.size:
+        done = 0
+        while done < length:
+            copy_block(codes, at + done, row, done)
+            done += BLOCK
+    else:  # a whole block would spill into another thread's part
+        for i in range(length):
+            codes[at + i] = row[i]
+
+
+@kernel
+def spell_out(log: Ints, code_of: Ints, goal: Goal, work: Spelling, out: Output) -> None:
+    """Write each itemset of a log. `work.fixed_before[0]` is the number of required items."""
+    row, optional, fixed_before, picks = work
+    required = fixed_before[0]
+    shortest, longest = goal.shortest + required, goal.longest + required
+    at = rows = written = 0
+    while at < log.size:
+        record = log[at:]
+        n_optional, kept = record[2], record[3]
+        fixed = signed(fixed_before[kept])
+        for place in range(kept, record[1]):
+            entry = record[np.uint64(HEADER + place - kept)]
+            code = code_of[np.uint32(max(entry, ~entry))]
+            row[np.uint64(fixed)] = optional[np.uint64(place + required - fixed)] = code
+            fixed += entry >= 0
+            fixed_before[np.uint64(place + 1)] = fixed
+        at += HEADER + record[1] - kept
+        # Run through the subsets of the optional items, depth first.
+        length, pick = fixed, 0
+        while True:
+            if length >= shortest:
+                _write_row(out.codes, written, row, length)
+                written += length
+                out.ends[np.uint64(rows)] = out.first_code + written
+                out.counts[np.uint64(rows)] = record[0]
+                rows += 1
+            while length > fixed and (
+                length == longest or n_optional - pick < max(1, shortest - length)
+            ):
+                length -= 1
+                pick = picks[np.uint64(length)] + 1
+            if length == longest or n_optional - pick < max(1, shortest - length):
+                break
+            row[np.uint64(length)] = optional[np.uint64(pick)]
+            picks[np.uint64(length)] = pick
+            length += 1
+            pick += 1

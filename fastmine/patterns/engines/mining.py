@@ -1,0 +1,80 @@
+"""Choosing an algorithm and running a query with it."""
+
+import numpy as np
+
+from fastmine._runtime.arrays import Floats, Ints, Longs
+from fastmine.data.transactions import Transactions
+from fastmine.patterns.engines import depth_first
+from fastmine.patterns.engines.apriori import collect_apriori
+from fastmine.patterns.engines.eclat import prepare_eclat
+from fastmine.patterns.engines.fpgrowth import prepare_fpgrowth
+from fastmine.patterns.engines.index import covered
+from fastmine.patterns.engines.plan import Found, Plan, Query, Run, make_plan
+from fastmine.patterns.limits import TooManyPatterns, too_many, too_many_itemsets, working_limit
+from fastmine.patterns.thresholds import UNLIMITED, lenient
+
+ALGORITHMS = ("apriori", "eclat", "fpgrowth")
+_DEPTH_FIRST = {"eclat": prepare_eclat, "fpgrowth": prepare_fpgrowth}
+
+
+def choose_algorithm(plan: Plan) -> str:
+    return "eclat"
+
+
+def find_itemsets(baskets: Transactions, query: Query, algorithm: str, run: Run) -> Found:
+    if query.kind != "all" and algorithm in ("apriori", "fpgrowth"):
+        return _filter_from_all(baskets, query, algorithm, run)
+    if algorithm == "apriori":  # it needs every subset of a candidate
+        return collect_apriori(make_plan(baskets, query._replace(touching=None)), run)
+    plan = make_plan(baskets, query)
+    prepare = _DEPTH_FIRST[choose_algorithm(plan) if algorithm == "auto" else algorithm]
+    return depth_first.collect(plan, prepare(plan, run.threads), run)
+
+
+def count_by_length(
+    baskets: Transactions, query: Query, algorithm: str, run: Run
+) -> dict[int, int]:
+    if algorithm == "apriori" or (algorithm == "fpgrowth" and query.kind != "all"):
+        found = find_itemsets(baskets, query, algorithm, run)
+        numbers = np.bincount(np.diff(found.offsets)).tolist()
+        return {length: number for length, number in enumerate(numbers) if number}
+    plan = make_plan(baskets, query)
+    prepare = _DEPTH_FIRST[choose_algorithm(plan) if algorithm == "auto" else algorithm]
+    return depth_first.count_by_length(plan, prepare(plan, run.threads), run)
+
+
+def cross_support_ratios(item_counts: Longs, offsets: Longs, codes: Ints) -> Floats:
+    """Each set's least item count over its greatest."""
+    counts = item_counts[codes]
+    return np.minimum.reduceat(counts, offsets[:-1]) / np.maximum.reduceat(counts, offsets[:-1])
+
+
+def selected(found: Found, baskets: Transactions, query: Query) -> Found:
+    """Those of the itemsets that meet a query, its kind aside."""
+    offsets, codes, counts = found
+    lengths = np.diff(offsets)
+    keep = (counts >= query.min_count) & (lengths >= query.shortest) & (lengths <= query.longest)
+    required = np.unique(query.required)
+    for items, wanted in ((required, required.size), (query.excluded, 0)):
+        if items.size:
+            keep &= np.add.reduceat(np.isin(codes, items), offsets[:-1], dtype=np.int64) == wanted
+    if query.min_cross_support:
+        ratios = cross_support_ratios(baskets._item_counts, offsets, codes)
+        keep &= ratios >= lenient(query.min_cross_support)
+    return found.where(keep)
+
+
+def _filter_from_all(baskets: Transactions, query: Query, algorithm: str, run: Run) -> Found:
+    longer = min(query.longest + 1, UNLIMITED)
+    wider = query._replace(kind="all", longest=longer, min_cross_support=0.0)
+    limit = working_limit(run.limit)
+    try:
+        found = find_itemsets(baskets, wider, algorithm, run._replace(limit=limit))
+    except TooManyPatterns:
+        advice = f'use algorithm="auto", which finds {query.kind} sets directly'
+        raise too_many(limit, f"itemsets for {algorithm} to filter", advice) from None
+    found = found.where(~covered(found, baskets._item_counts.size, query.kind == "maximal", run))
+    found = selected(found, baskets, query)
+    if found.counts.size > run.limit:
+        raise too_many_itemsets(run.limit)
+    return found
