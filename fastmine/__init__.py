@@ -9,6 +9,13 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Comparison": "patterns.comparison",
+    "Itemsets": "patterns.itemsets",
+    "Rules": "patterns.rule_table",
+    "association_rules": "patterns.rules",
+    "compare_algorithms": "patterns.comparison",
+    "count_itemsets": "patterns.itemsets",
+    "frequent_itemsets": "patterns.itemsets",
     "Table": "results",
     "TooManyPatterns": "patterns.limits",
     "Transactions": "data.transactions",

@@ -1,0 +1,262 @@
+import math
+import pickle
+import random
+import tracemalloc
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import fastmine as fm
+from fastmine.patterns import limits
+from fastmine.patterns.engines import depth_first, eclat, fpgrowth
+from tests.naive import itemsets as naive
+from tests.patterns.cases import (
+    ALGORITHMS,
+    KINDS,
+    by_name,
+    random_options,
+    small_baskets,
+    spelled,
+)
+
+
+def check(baskets, min_count, **options):
+    expected = naive.itemsets(baskets, min_count, **options)
+    for algorithm in ALGORITHMS:
+        found = fm.frequent_itemsets(baskets, min_count=min_count, algorithm=algorithm, **options)
+        assert (found.to_dict(), len(found)) == (expected, len(expected)), (algorithm, options)
+        numbers = fm.count_itemsets(baskets, min_count=min_count, algorithm=algorithm, **options)
+        assert numbers == Counter(map(len, expected))
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("kind", KINDS)
+def test_matches_naive_under_every_option(kind):
+    rng = random.Random(kind)
+    for _ in range(120):
+        baskets = small_baskets(rng)
+        check(baskets, rng.randint(1, 1 + len(baskets) // 3), kind=kind, **random_options(rng))
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("kind", KINDS)
+def test_matches_naive_on_rows_with_little_room(kind, monkeypatch):
+    """Small data never leaves bitsets, fills a log or outgrows a stack by itself."""
+    monkeypatch.setattr(eclat, "_fits_bitsets", lambda plan: False)
+    monkeypatch.setattr(eclat, "FIRST_STACK_SIZE", 16)
+    monkeypatch.setattr(fpgrowth, "FIRST_STACK_SIZE", 2)
+    monkeypatch.setattr(depth_first, "LOG_SIZE", 8)
+    monkeypatch.setattr(depth_first, "SPARE_COLUMNS", 1)
+    rng = random.Random(kind)
+    for _ in range(60):
+        baskets = small_baskets(rng)
+        check(baskets, rng.randint(1, 1 + len(baskets) // 3), kind=kind, **random_options(rng))
+
+
+def by_subsets(baskets, min_count):
+    """A second naive reference, quick where baskets are short and items many."""
+    subsets = Counter(
+        frozenset(subset)
+        for basket in baskets
+        for size in range(1, len(basket) + 1)
+        for subset in combinations(basket, size)
+    )
+    found = {itemset: count for itemset, count in subsets.items() if count >= min_count}
+    parts = [(itemset - {item}, count) for itemset, count in found.items() for item in itemset]
+    covered = {
+        "all": set(),
+        "closed": {part for part, count in parts if found.get(part) == count},
+        "maximal": {part for part, _ in parts},
+    }
+    return {kind: {s: n for s, n in found.items() if s not in covered[kind]} for kind in KINDS}
+
+
+@pytest.mark.kernels
+def test_sparse_data_projects_rows_at_several_depths():
+    rng = random.Random(1)
+    baskets = [
+        [hub for hub in (-1, -2) if rng.random() < 0.7] + rng.sample(range(900), 3)
+        for _ in range(3000)
+    ]
+    baskets += [[-3, -4, *rng.sample(range(1000, 1400), 2)] for _ in range(1500)]
+    for kind, expected in by_subsets(baskets, 2).items():
+        for algorithm in ALGORITHMS:
+            found = fm.frequent_itemsets(baskets, min_count=2, kind=kind, algorithm=algorithm)
+            assert found.to_dict() == expected
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize(("share", "min_count"), [(0.3, 25), (0.97, 1500)])
+def test_long_bitsets_are_shortened(share, min_count):
+    rng = random.Random(2)
+    baskets = [[item for item in range(12) if rng.random() < share] for _ in range(1900)]
+    expected = naive.frequent(baskets, min_count)
+    for algorithm in ALGORITHMS:
+        found = fm.frequent_itemsets(baskets, min_count=min_count, algorithm=algorithm)
+        assert found.to_dict() == expected
+    for kind in ("closed", "maximal"):
+        found = fm.frequent_itemsets(baskets, min_count=min_count, kind=kind)
+        filtered = fm.frequent_itemsets(
+            baskets, min_count=min_count, kind=kind, algorithm="apriori"
+        )
+        assert found.to_dict() == filtered.to_dict()
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_long_baskets(algorithm):
+    rng = random.Random(3)
+    baskets = [rng.sample(range(400), size) for size in (15, 16, 17, 33, 70, 200, 210)]
+    pairs = Counter(frozenset(pair) for basket in baskets for pair in combinations(basket, 2))
+    found = fm.frequent_itemsets(
+        baskets, min_count=1, min_length=2, max_length=2, algorithm=algorithm
+    )
+    assert found.to_dict() == pairs
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("kind", KINDS)
+def test_top_k_keeps_ties(kind):
+    rng = random.Random(kind)
+    for _ in range(25):
+        baskets, options, k = small_baskets(rng), random_options(rng), rng.randint(1, 30)
+        expected = naive.top(naive.itemsets(baskets, 2, kind, **options), k)
+        algorithm = rng.choice(ALGORITHMS)
+        found = fm.frequent_itemsets(
+            baskets, min_count=2, top_k=k, kind=kind, algorithm=algorithm, **options
+        )
+        assert found.to_dict() == expected
+
+
+def test_top_k_needs_no_threshold_and_avoids_the_explosion_below_it():
+    baskets = [list(range(40))] * 10 + [[0, 1]] * 3 + [[0]]
+    assert sorted(fm.frequent_itemsets(baskets, top_k=2)["count"]) == [13, 13, 14]
+    with pytest.raises(fm.TooManyPatterns):
+        fm.frequent_itemsets(baskets, top_k=4)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_order_does_not_depend_on_threads(algorithm):
+    baskets = fm.Transactions(np.random.default_rng(0).zipf(1.3, (15000, 10)).tolist())
+    one, three = (
+        fm.frequent_itemsets(baskets, min_count=10, algorithm=algorithm, n_jobs=n) for n in (1, 3)
+    )
+    assert len(one) > 5000
+    assert one.to_csv() == three.to_csv()
+
+
+@pytest.mark.parametrize(
+    ("count", "total", "support"),
+    [(7, 100, 0.07), (5, 6, 5 / 6), (30, 100, 0.1 * 3), (7, 100, np.float32(0.07)), (3, 3, 1)],
+)
+def test_support_on_the_threshold_passes(count, total, support):
+    def found(count):
+        return by_name(fm.frequent_itemsets([["a", "b"]] * count + [[]] * (total - count), support))
+
+    assert found(count) == {"a": count, "b": count, "ab": count}
+    assert found(count - 1) == {}
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_pitfalls(algorithm):
+    def mine(baskets, min_count):
+        return fm.frequent_itemsets(baskets, min_count=min_count, algorithm=algorithm)
+
+    assert by_name(mine(spelled("ab a"), 1)) == {"a": 2, "b": 1, "ab": 1}
+    assert len(mine([range(12)] * 2, 2)) == 4095
+    padded = [["a", "b"], ["a", math.nan], ["b", None, "b"]]
+    assert by_name(mine(padded, 1)) == {"a": 2, "b": 2, "ab": 1}
+    with pytest.raises(fm.TooManyPatterns, match=r"min_support.*closed"):
+        mine([range(40)], 1)
+
+
+def test_runaway_output_can_be_closed_or_counted():
+    assert len(fm.frequent_itemsets([range(40)], min_count=1, kind="closed")) == 1
+    assert sum(fm.count_itemsets([range(40)], min_count=1).values()) == 2**40 - 1
+    assert fm.count_itemsets([range(200)], min_count=1)[100] == math.comb(200, 100)
+    assert len(fm.frequent_itemsets([range(300)], min_count=1, min_length=298)) == 44850 + 300 + 1
+    with pytest.raises(fm.TooManyPatterns, match='algorithm="auto"'):
+        fm.frequent_itemsets([range(40)], min_count=1, kind="closed", algorithm="fpgrowth")
+
+
+@pytest.mark.kernels
+def test_deep_search():
+    baskets = [set(range(70)) - {missing} for missing in range(70)]
+    for algorithm in ("eclat", "fpgrowth"):
+        numbers = fm.count_itemsets(baskets, min_count=1, min_length=68, algorithm=algorithm)
+        assert numbers == {68: 70 * 69 // 2, 69: 70}
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_max_results_is_exact(algorithm):
+    options = {"min_count": 1, "algorithm": algorithm}
+    assert len(fm.frequent_itemsets([range(5)], max_results=31, **options)) == 31
+    with pytest.raises(fm.TooManyPatterns, match="more than 30"):
+        fm.frequent_itemsets([range(5)], max_results=30, **options)
+
+
+def test_large_results_are_counted_before_they_are_stored(monkeypatch):
+    monkeypatch.setattr(limits, "UNCOUNTED_BYTES", 50)
+    baskets = spelled("abc abd bcd acd abcd")
+    assert fm.frequent_itemsets(baskets, min_count=1).to_dict() == naive.frequent(baskets, 1)
+    assert len(fm.association_rules(baskets, min_count=1)) == 3**4 - 2**5 + 1
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_never_a_dense_matrix(algorithm):
+    baskets = [[0, i] for i in range(1, 100_001)]
+    fm.frequent_itemsets(baskets, min_count=2, algorithm=algorithm)
+    tracemalloc.start()
+    found = fm.frequent_itemsets(baskets, min_count=2, algorithm=algorithm)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found.to_dict() == {frozenset([0]): 100_000}
+    assert peak < 30e6
+
+
+@pytest.mark.parametrize("baskets", [[], [[]], spelled("a b")])
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_nothing_frequent(baskets, algorithm):
+    sets = fm.frequent_itemsets(baskets, 0.9, algorithm=algorithm)
+    for empty in (sets, fm.association_rules(sets), fm.association_rules(baskets, 0.9, top_k=3)):
+        assert (list(empty.sort("support").head()), empty.to_dict()) == ([], {})
+        assert len(empty.to_pandas()) == len(empty.to_polars()) == len(empty.to_arrow()) == 0
+        assert repr(empty).startswith("0 ")
+        assert "<table" in empty._repr_html_()
+        assert empty.to_csv().count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"min_support": 10}, ValueError, "min_count=10"),
+        ({"min_count": 0.1}, ValueError, "min_support"),
+        ({"min_support": 0}, ValueError, "above 0"),
+        ({"min_support": math.nan}, ValueError, "between 0 and 1"),
+        ({"min_support": "0.1"}, TypeError, "number"),
+        ({}, ValueError, "min_support"),
+        ({"min_support": 0.1, "min_count": 1}, ValueError, "not both"),
+        ({"top_k": 3, "kind": "maximal"}, ValueError, "threshold"),
+        ({"min_count": 1, "kind": "max"}, ValueError, "'maximal'"),
+        ({"min_count": 1, "algorithm": "lcm"}, ValueError, "'eclat'"),
+        ({"min_count": 1, "min_length": 3, "max_length": 2}, ValueError, "above max_length"),
+        ({"min_count": 1, "n_jobs": 0}, ValueError, "n_jobs"),
+        ({"min_count": 1, "require": [1]}, TypeError, "labels="),
+    ],
+)
+def test_bad_options(options, error, message):
+    with pytest.raises(error, match=message):
+        fm.frequent_itemsets(spelled("ab a"), **options)
+
+
+def test_result_table():
+    sets = pickle.loads(pickle.dumps(fm.frequent_itemsets(spelled("ab*2 a c"), min_count=2)))
+    assert sets.sort(["count", "length"])[1] == ({"a", "b"}, 2, 2, 0.5)
+    assert repr(sets).splitlines()[:3] == [
+        "3 itemsets",
+        "itemset  length  count  support",
+        "{a}           1      3     0.75",
+    ]
+    assert by_name(sets[sets["length"] == 1]) == {"a": 3, "b": 2}
