@@ -1,3 +1,8 @@
 """Classifiers that follow scikit-learn's protocol and take arrays or data frames."""
 
-__all__: list[str] = []
+from fastmine.classification.trees import ClassificationTree, ThresholdRule
+
+__all__ = [
+    "ClassificationTree",
+    "ThresholdRule",
+]

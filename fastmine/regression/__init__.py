@@ -7,6 +7,7 @@ from fastmine.regression.lasso import Lasso, LassoCV, lasso_path
 from fastmine.regression.linear import LinearRegression
 from fastmine.regression.ridge import Ridge, RidgeCV
 from fastmine.regression.selection import ForwardSelection
+from fastmine.regression.trees import M5Rules, ModelTree, RegressionTree
 
 __all__ = [
     "PCR",
@@ -17,6 +18,9 @@ __all__ = [
     "Lasso",
     "LassoCV",
     "LinearRegression",
+    "M5Rules",
+    "ModelTree",
+    "RegressionTree",
     "Ridge",
     "RidgeCV",
     "lasso_path",

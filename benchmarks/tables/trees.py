@@ -1,0 +1,67 @@
+"""Trees against scikit-learn and Cubist for speed, and against Weka and Cubist for accuracy."""
+
+from cubist import Cubist
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from benchmarks import tree_workloads as work
+from benchmarks.harness import best_time, geometric_mean, print_table
+from fastmine.classification import ClassificationTree
+from fastmine.regression import M5Rules, ModelTree, RegressionTree
+
+THREADS = 2
+
+
+def speed_row(title, ours, peer_name, peer, X, y):
+    ours.set_params(n_jobs=THREADS).fit(X[:500], y[:500])
+    seconds = best_time(lambda: ours.fit(X, y))[0]
+    peer_seconds = best_time(lambda: peer.fit(X, y), repeats=3, enough=4)[0]
+    times = f"{seconds:.3f}", peer_name, f"{peer_seconds:.2f}", f"{peer_seconds / seconds:.1f}×"
+    return title, *times
+
+
+def speed():
+    rows = [
+        speed_row(
+            "Unpruned `RegressionTree`, Friedman #1, 200,000 × 10, leaves of 4",
+            RegressionTree(min_samples_leaf=4, min_sd_fraction=0, prune=False, smoothing=False),
+            "scikit-learn",
+            DecisionTreeRegressor(min_samples_leaf=4),
+            *work.friedman(200_000),
+        ),
+        speed_row(
+            "`ClassificationTree`, grown in full and pruned, 200,000 × 10",
+            ClassificationTree(),
+            "scikit-learn",
+            DecisionTreeClassifier(),
+            *work.classes(200_000),
+        ),
+    ]
+    for title, X, y in map(work.large_table, work.LARGE_TABLES):
+        rows.append(speed_row(f"`ModelTree`, {title}", ModelTree(), "Cubist", Cubist(), X, y))
+    print_table("Fitting time", ["Work", "fastmine (s)", "Peer", "Peer (s)", "Speed-up"], rows)
+
+
+def ratio_cells(ratios):
+    return [f"{ratio:.3f}" for ratio in (*ratios, geometric_mean(ratios))]
+
+
+def accuracy(committees=(5, 10)):
+    rows = []
+    for learner in ModelTree, M5Rules, RegressionTree:
+        errors, leaves = work.against_weka(learner)
+        rows.append([f"`{learner.__name__}`", "Weka", *ratio_cells(errors), f"{leaves.mean():.2f}"])
+    for size in committees:
+        errors = [
+            work.cross_validated_rmse(ModelTree(committees=size), *table)
+            / work.cross_validated_rmse(Cubist(n_committees=size), *table)
+            for table in map(work.read_table, work.TABLES)
+        ]
+        rows.append([f"`ModelTree(committees={size})`", "Cubist", *ratio_cells(errors), ""])
+    header = ["Learner", "Peer", *work.TABLES, "Geometric mean", "Mean ratio of leaves"]
+    print_table("Ten-fold RMSE over the peer's", header, rows)
+
+
+def main():
+    speed()
+    if all(map(work.read_table, work.TABLES)):
+        accuracy()

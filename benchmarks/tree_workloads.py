@@ -1,0 +1,65 @@
+"""The tables, folds and reference figures for the tree benchmarks and accuracy tests."""
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_classification, make_friedman1
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+from benchmarks.harness import public_file
+
+TABLES = ["cpu", "abalone", "concrete", "auto_mpg", "wine_quality_red", "kin8nm"]
+LARGE_TABLES = {"california_housing": (20_640, 8), "diamonds": (53_940, 9)}
+
+# Weka 3.6.14's M5P, M5Rules and M5P -R with their defaults: the RMSE on the folds below, and the
+# leaves or rules on the whole table.
+WEKA_RMSE = {
+    "ModelTree": [57.7401, 2.12999, 6.36712, 2.88621, 0.657794, 0.158613],
+    "M5Rules": [61.9011, 2.13070, 6.93512, 2.89794, 0.659001, 0.176106],
+    "RegressionTree": [107.377, 2.25822, 8.73814, 3.57896, 0.668314, 0.181096],
+}
+WEKA_LEAVES = {
+    "ModelTree": [5, 12, 10, 9, 1, 106],
+    "M5Rules": [5, 5, 9, 3, 1, 30],
+    "RegressionTree": [10, 36, 60, 18, 33, 264],
+}
+
+
+def read_table(name):
+    """The features and target of a public table, or None without it."""
+    path = public_file(f"tables/{name}.csv") or public_file(f"tables/{name}.csv.gz")
+    if path is None:
+        return None
+    frame = pd.read_csv(path)
+    frame = frame.rename(columns={"y": "y_"})  # Cubist keeps that name for itself
+    return frame.iloc[:, :-1], frame.iloc[:, -1].to_numpy(float)
+
+
+def large_table(name):
+    """A title, features and target: the public table, or generated data of its shape."""
+    if table := read_table(name):
+        return name, *table
+    rows, columns = LARGE_TABLES[name]
+    return f"Friedman #1, {rows:,} × {columns}", *friedman(rows, columns)
+
+
+def friedman(rows, columns=10):
+    return make_friedman1(rows, columns, noise=1.0, random_state=0)
+
+
+def classes(rows):
+    return make_classification(rows, 10, n_informative=6, random_state=0)
+
+
+def cross_validated_rmse(model, X, y):
+    folds = np.empty(len(y), int)
+    folds[np.random.default_rng(0).permutation(len(y))] = np.arange(len(y)) % 10
+    return np.sqrt(np.mean((cross_val_predict(model, X, y, cv=PredefinedSplit(folds)) - y) ** 2))
+
+
+def against_weka(learner):
+    """Our RMSE and our leaves as multiples of Weka's, on each table."""
+    tables = [read_table(name) for name in TABLES]
+    errors = [cross_validated_rmse(learner(), *table) for table in tables]
+    leaves = [learner().fit(*table).n_leaves_ for table in tables]
+    name = learner.__name__
+    return np.divide(errors, WEKA_RMSE[name]), np.divide(leaves, WEKA_LEAVES[name])

@@ -1,0 +1,1 @@
+"""Growing, fitting, pruning and applying decision trees."""

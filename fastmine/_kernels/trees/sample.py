@@ -1,0 +1,47 @@
+"""The training rows of a tree, sorted once by each column.
+
+An entry of a sorted list holds the rank of a row's value in its high half and the row in its low
+half, so a scan sees ties without reading the values. A node is the same stretch of every list.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmine._runtime.arrays import Floats, Ints, Longs
+from fastmine._runtime.kernel import kernel
+
+RANK_SHIFT = 32
+ROW_MASK = (1 << RANK_SHIFT) - 1
+
+
+class Sample(NamedTuple):
+    values: Floats  # (columns, rows)
+    lists: Longs  # (columns, entries)
+    target: Floats  # for classes, their numbers
+    weight: Floats
+    repeats: Floats  # how many observations each row stands for
+    weighted: bool  # False when every weight is 1
+    line_columns: Ints  # the columns of the lines by which a linear split is scored
+
+
+@kernel(inline=True)
+def row_of(entry: int) -> np.uint64:
+    """Unsigned, so that indexing needs no test for negative positions."""
+    return np.uint64(entry & ROW_MASK)
+
+
+@kernel(inline=True)
+def tied(entry: int, other: int) -> bool:
+    return entry >> RANK_SHIFT == other >> RANK_SHIFT
+
+
+@kernel
+def pack_list(values: Floats, order: Longs, entries: Longs) -> None:
+    """Fill one column's sorted list from the rows in order of value."""
+    rank, previous = 0, values[order[0]]
+    for i in range(order.size):
+        value = values[order[i]]
+        rank += value != previous
+        entries[i] = rank << RANK_SHIFT | order[i]
+        previous = value

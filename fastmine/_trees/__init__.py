@@ -1,0 +1,1 @@
+"""What regression trees, model trees, rules and classification trees share."""

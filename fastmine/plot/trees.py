@@ -1,0 +1,87 @@
+"""A picture of a fitted tree."""
+
+import re
+import textwrap
+from typing import Any
+
+import numpy as np
+
+from fastmine._estimator import check_count
+from fastmine._trees.describe import rows_text
+from fastmine._trees.learner import DrawnLearner
+from fastmine._trees.tree import Tree
+from fastmine.plot._canvas import Axes, axes, plain
+
+DIGITS = 4
+FONT_SIZE = 9
+LINE_WIDTH = 26  # in characters
+MOST_LINES = 9
+MOST_BOXES = 128  # side by side
+BOX_INCHES, LEVEL_INCHES = 2.0, 1.0
+INNER_COLOUR, LEAF_COLOUR, CUT_COLOUR = "#ffffff", "#dcebf7", "#eeeeee"
+
+
+def plot_tree(
+    model: Any, ax: Axes | None = None, *, max_depth: int | None = 3, member: int = 0
+) -> Axes:
+    """Draw a fitted tree; grey boxes stand for the subtrees below `max_depth`.
+
+    `member` picks one tree of a committee.
+    """
+    if not isinstance(model, DrawnLearner):
+        raise TypeError(f"plot_tree draws fastmine's trees, not {type(model).__name__}")
+    describer = model._describer(DIGITS)
+    if check_count("member", member, least=0) >= len(model._members):
+        raise ValueError(f"member must be below {len(model._members)}, the number of trees")
+    tree = model._members[member]
+    depth = tree.depth.max()
+    depth = depth if max_depth is None else min(depth, check_count("max_depth", max_depth))
+    shown = np.flatnonzero(tree.depth <= depth)
+    is_end = (tree.right == 0) | (tree.depth == depth)
+    ends = shown[is_end[shown]]
+    if ends.size > MOST_BOXES:
+        raise ValueError(f"{ends.size:,} boxes do not fit side by side: lower max_depth")
+    x = np.zeros(tree.right.size)
+    x[ends] = np.arange(ends.size)
+    for node in shown[~is_end[shown]][::-1]:
+        x[node] = (x[node + 1] + x[tree.right[node]]) / 2
+
+    n_leaves = tree.summed_upwards((tree.right == 0)[:, None].astype(np.float64))[:, 0]
+    labels = {}
+    for node in shown.tolist():
+        lines = _wrapped(describer.condition_text(describer.branch(tree, node))) if node else []
+        if not tree.right[node]:
+            lines += _wrapped(model._outcome(describer, tree.value[node]))
+        elif is_end[node]:
+            lines.append(f"… {n_leaves[node]:,.0f} leaves")
+        labels[node] = [*lines, rows_text(tree.n_rows[node])]
+    # A line of text is about a sixth of a level high.
+    bottom = max(tree.depth[node] + len(labels[node]) / 6 for node in ends) + 0.1
+    ax = axes(ax, (max(3.0, BOX_INCHES * ends.size), LEVEL_INCHES * (bottom + 0.3)))
+    width, height = ax.bbox.size / ax.figure.dpi
+    shrink = min(1.0, 1.25 * width / (BOX_INCHES * ends.size), 1.25 * height / bottom)
+    for node in shown.tolist():
+        _draw_node(ax, tree, node, x, labels[node], is_end[node], FONT_SIZE * shrink)
+    ax.set(xlim=(-0.5, ends.size - 0.5), ylim=(bottom, -0.1))
+    ax.set_axis_off()
+    return ax
+
+
+def _draw_node(
+    ax: Axes, tree: Tree, node: int, x: Any, lines: list[str], is_end: bool, size: float
+) -> None:
+    parent, depth = tree.parent[node], tree.depth[node]
+    if node:
+        xs, ys = [x[parent], x[parent], x[node], x[node]], depth - np.array([1, 0.25, 0.25, 0])
+        ax.plot(xs, ys, color="0.55", linewidth=1)
+    colour = LEAF_COLOUR if not tree.right[node] else CUT_COLOUR if is_end else INNER_COLOUR
+    box = {"boxstyle": "round,pad=0.35", "facecolor": colour, "edgecolor": "0.55"}
+    text = "\n".join(plain(line, None) for line in lines)
+    ax.text(x[node], depth, text, ha="center", va="top", fontsize=size, bbox=box, in_layout=False)
+
+
+def _wrapped(text: str) -> list[str]:
+    """A line for each term of a formula, and more for long ones."""
+    parts = re.split(r" (?=[-+] \d\S* \* )", text)
+    lines = [line for part in parts for line in textwrap.wrap(part, LINE_WIDTH)]
+    return lines if len(lines) <= MOST_LINES else [*lines[: MOST_LINES - 1], "…"]

@@ -1,0 +1,57 @@
+import itertools
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris, make_friedman1
+
+from fastmine.classification import ClassificationTree
+from fastmine.plot.trees import plot_tree
+from fastmine.regression import M5Rules, ModelTree, RegressionTree
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def test_boxes_show_conditions_and_lines_as_plain_text():
+    x = np.arange(1.0, 17)
+    ax = ModelTree().fit(pd.DataFrame({"$_$": x}), 0.5 * x + (x >= 9)).plot()
+    ax.figure.canvas.draw()
+    assert [text.get_text().replace("\\", "") for text in ax.texts] == [
+        "16 rows",
+        "$_$ <= 8.5\ny = 0.5 * $_$\n8 rows",
+        "$_$ > 8.5\ny = 1\n+ 0.5 * $_$\n8 rows",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("model", "data"),
+    [
+        (ModelTree(), make_friedman1(1500, random_state=0)),
+        (RegressionTree(), make_friedman1(1500, random_state=0)),
+        (ClassificationTree(), load_iris(return_X_y=True)),
+    ],
+)
+def test_boxes_are_apart_and_inside_the_figure(model, data):
+    ax = model.fit(*data).plot()
+    ax.figure.canvas.draw()
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+    assert all(ax.figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+
+
+def test_given_axes_and_refusals():
+    X, y = make_friedman1(600, random_state=0)
+    tree, ax = RegressionTree(prune=False).fit(X, y), plt.subplots()[1]
+    assert plot_tree(tree, ax, max_depth=1) is ax
+    assert "leaves" in ax.texts[1].get_text()
+    with pytest.raises(ValueError, match="lower max_depth"):
+        tree.plot(max_depth=None)
+    with pytest.raises(ValueError, match="member"):
+        tree.plot(member=1)
+    with pytest.raises(TypeError, match="M5Rules"):
+        plot_tree(M5Rules().fit(X, y))

@@ -1,0 +1,305 @@
+import json
+import time
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import make_friedman1
+from sklearn.exceptions import NotFittedError
+
+from fastmine._runtime.pool import time_limit
+from fastmine.regression import M5Rules, ModelTree, RegressionTree
+from tests.estimator_checks import check_conventions
+from tests.naive import trees as naive
+
+LEARNERS = [
+    RegressionTree(),
+    ModelTree(),
+    M5Rules(),
+    ModelTree(split="linear"),
+    ModelTree(committees=3),
+]
+each_learner = pytest.mark.parametrize("learner", LEARNERS, ids=repr)
+each_linear_learner = pytest.mark.parametrize("learner", LEARNERS[1:], ids=repr)
+
+
+def fitted(learner, X, y, weights=None, **parameters):
+    return clone(learner).set_params(**parameters).fit(X, y, sample_weight=weights)
+
+
+def column(values):
+    return np.asarray(values, dtype=float)[:, None]
+
+
+def noisy(seed, n=90):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 3))
+    y = np.where(X[:, 0] > 0, 3 + X[:, 1], -2 * X[:, 2]) + 0.3 * rng.normal(size=n)
+    return X, y, rng.uniform(0.2, 3, n) if seed % 2 else np.ones(n), rng.normal(size=(50, 3))
+
+
+def homes(seed=0, n=500):
+    rng = np.random.default_rng(seed)
+    area, age = rng.uniform(30, 200, n), rng.uniform(0, 80, n)
+    town = rng.choice(["Ash", "Bay", "Cove", "Dale", None], n)
+    rate = np.array([{"Ash": 1, "Bay": 4, "Cove": 2, "Dale": 3, None: 6}[name] for name in town])
+    unknown = rng.random(n) < 0.15
+    price = rate * area + np.where(unknown, 200, -age) + rng.normal(0, 5, n)
+    frame = pd.DataFrame({"area": area, "town": town, "age": np.where(unknown, np.nan, age)})
+    return frame, pd.Series(price, name="price")
+
+
+@each_learner
+def test_conventions(learner):
+    check_conventions(learner, grid={"min_samples_leaf": [2, 5]})
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("seed", range(8))
+def test_growth_matches_naive_on_tied_values(seed):
+    X, y, weights, queries = noisy(seed, n=60)
+    X, y, leaf = X.round(seed // 4), y.round(seed % 3), 1 + seed % 3
+    options = {"prune": False, "smoothing": False, "min_samples_leaf": leaf}
+    tree = fitted(RegressionTree(), X, y, weights, **options)
+    expected = naive.m5(X, y, weights, lines=False, min_leaf=leaf, prune=False)
+    assert tree.n_leaves_ == len(expected.leaves())
+    assert_allclose(tree.predict(queries), naive.m5_predict(expected, queries, False), atol=1e-12)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("learner", [LEARNERS[0], LEARNERS[1], LEARNERS[3]], ids=repr)
+def test_models_pruning_and_smoothing_match_naive(learner, seed):
+    X, y, weights, queries = noisy(seed)
+    prune, linear = seed < 3, learner is LEARNERS[3]
+    expected = naive.m5(X, y, weights, lines=learner.extrapolates, prune=prune, linear_split=linear)
+    for smoothing in (True, False):
+        tree = fitted(learner, X, y, weights, prune=prune, smoothing=smoothing)
+        assert tree.n_leaves_ == len(expected.leaves()) > 1
+        reference = naive.m5_predict(expected, queries, smoothing)
+        assert_allclose(tree.predict(queries), reference, atol=1e-8)
+
+
+@pytest.mark.kernels
+@each_learner
+def test_threads_change_nothing(learner):
+    X, y = make_friedman1(5000, 5, noise=1, random_state=0)
+    one, three = (fitted(learner, X, y, n_jobs=n, max_depth=5).to_dict() for n in (1, 3))
+    assert one == three
+
+
+@pytest.mark.kernels
+@each_learner
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3), (3, 1), (5, 40), (40, 20)])
+def test_tiny_and_wide_tables(learner, shape):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 3, shape), rng.normal(size=shape[0])
+    for weights in None, 10.0 ** rng.uniform(-30, 0, shape[0]):
+        model = fitted(learner, X, y, weights, min_samples_leaf=1, prune=False)
+        assert np.isfinite(model.predict(X)).all()
+    assert_array_equal(fitted(learner, X, np.full(shape[0], 0.1)).predict(X), 0.1)
+
+
+@each_linear_learner
+def test_two_exact_lines_stay_exact(learner):
+    x = np.arange(1.0, 17)
+    model = fitted(learner, column(x), 0.5 * x + (x >= 9))
+    assert model.n_leaves_ == 2
+    assert_allclose(model.predict(column([-10, 8.4, 8.6, 100])), [-5, 4.2, 5.3, 51], atol=1e-12)
+
+
+def test_text():
+    x = np.arange(1.0, 17)
+    X, y = pd.DataFrame({"dose": x}), pd.Series(0.5 * x + (x >= 9), name="effect")
+    assert ModelTree().fit(X, y).to_text().splitlines() == [
+        "dose <= 8.5: effect = 0.5 * dose  (8 rows)",
+        "dose > 8.5: effect = 1 + 0.5 * dose  (8 rows)",
+    ]
+    assert M5Rules().fit(X, y).to_text().splitlines() == [
+        "if dose <= 8.5:",
+        "    effect = 0.5 * dose  (8 rows)",
+        "else:",
+        "    effect = 1 + 0.5 * dose  (8 rows)",
+    ]
+    line = ModelTree().fit(column(x), 1.23456789 * x + 0.987654321)
+    assert line.to_text(digits=9) == "y = 0.987654321 + 1.23456789 * x0  (16 rows)"
+    stamps = RegressionTree().fit(column(1.7e9 + np.arange(4)), [0, 0, 1, 1])
+    assert "x0 <= 1700000001.5: y = 0" in stamps.to_text()
+
+
+def test_an_exact_part_stays_exact_beside_a_noisy_one():
+    x = np.arange(200.0)
+    y = np.where(x < 100, 2 * x, 1000 + np.random.default_rng(0).normal(0, 60, 200))
+    assert_allclose(ModelTree().fit(column(x), y).predict(column(x[:100])), y[:100], atol=1e-9)
+
+
+@pytest.mark.parametrize("learner", LEARNERS[:3], ids=repr)
+@pytest.mark.parametrize("x", [1.7e9 + np.arange(4), 1e-8 * np.arange(4), 1e300 * np.arange(4)])
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-9, 0), (1, 1e9), (1e-300, 0), (1e300, 0)])
+def test_timestamps_and_extreme_units(learner, x, scale, shift):
+    y = np.array([0, 0, 1, 1]) * scale + shift
+    model = fitted(learner, column(x), y)
+    assert model.n_leaves_ == 2
+    assert_array_equal(model.predict(column(x)), y)
+
+
+def test_neighbouring_floats_are_told_apart():
+    x = 1 + np.finfo(float).eps * np.array([1, 1, 2, 2])
+    assert_array_equal(
+        RegressionTree().fit(column(x), [0, 0, 1, 1]).predict(column(x)), [0, 0, 1, 1]
+    )
+
+
+@pytest.mark.parametrize("scale", [1, 1e-9])
+def test_linear_split_finds_a_kink(scale):
+    x = np.arange(-20.0, 21)
+    model = ModelTree(split="linear").fit(column(x), abs(x) * scale)
+    slopes = [rule["terms"][0]["weight"] for rule in model.to_dict()["members"][0]]
+    assert_allclose(slopes, [-scale, scale], rtol=1e-12)
+
+
+def test_linear_split_finds_a_change_of_slope_among_many_columns():
+    X = np.random.default_rng(0).normal(size=(600, 20))
+    y = np.where(X[:, 17] > 0.3, 5 + X[:, 15], -X[:, 15])
+    model = ModelTree(split="linear").fit(X, y)
+    assert model.n_leaves_ == 2
+    assert_allclose(model.predict(X), y, atol=1e-9)
+
+
+@each_learner
+def test_units_offsets_and_row_order_change_nothing(learner):
+    X, y, _, queries = noisy(0, n=300)
+    scale, shift = np.array([1e-9, 1e100, 3.0]), np.array([0, 1e101, 1e5])
+    moved = fitted(learner, (X * scale + shift)[::-1], (y * 1e-6 + 0.01)[::-1])
+    predicted = (moved.predict(queries * scale + shift) - 0.01) / 1e-6
+    assert_allclose(predicted, fitted(learner, X, y).predict(queries), atol=1e-6)
+
+
+@each_linear_learner
+@pytest.mark.parametrize("gap", [0, 1e-12, 1e-7, 1e-4])
+def test_twin_and_nearly_constant_columns_get_no_wild_weights(learner, gap):
+    X, y, _, _ = noisy(2, n=400)
+    jitter = gap * np.random.default_rng(1).normal(size=(2, 400))
+    X = np.column_stack([X, X[:, 1] + jitter[0], (X[:, 0] > 0) + jitter[1], np.full(400, 0.1)])
+    members = fitted(learner, X, y).to_dict()["members"]
+    assert max(abs(t["weight"]) for rules in members for r in rules for t in r["terms"]) < 20
+
+
+@each_learner
+def test_export_reproduces_predict_exactly(learner):
+    model = fitted(learner, *homes())
+    export = json.loads(json.dumps(model.to_dict(), allow_nan=False))
+    queries = homes(seed=1, n=150)[0]
+    queries.loc[:20, "town"], queries.loc[15:30, "area"] = "Elsewhere", np.nan
+    expected = [naive.apply_export(export, row)[1] for row in queries.to_dict("records")]
+    assert_array_equal(model.predict(queries), expected)
+
+
+@pytest.mark.kernels
+def test_each_rule_covers_the_rows_it_counts():
+    X, y = homes()
+    export = M5Rules().fit(X, y).to_dict()
+    rules = export["members"][0]
+    taken = [naive.apply_export(export, row)[0][0] for row in X.to_dict("records")]
+    assert [taken.count(rule) for rule in rules] == [rule["rows"] for rule in rules]
+    assert len(rules) > 2 and rules[-1]["conditions"] == []
+
+
+@each_learner
+def test_text_columns_and_missing_values_are_learned(learner):
+    (X, y), (new_X, new_y) = homes(n=1500), homes(seed=1)
+    model = fitted(learner, X, y)
+    assert model.score(new_X, new_y) > 0.97
+    assert "town in {" in model.to_text() and "A missing age counts as" in model.to_text()
+    for convert in pl.from_pandas, lambda f: f.astype({"town": "category"}), pd.DataFrame.to_numpy:
+        other = fitted(learner, convert(X), y)
+        assert_array_equal(other.predict(convert(new_X)), model.predict(new_X))
+
+
+def test_an_unseen_category_is_the_most_average_one():
+    model = RegressionTree().fit([[name] for name in "aabbcc"], [0, 0, 4, 4, 9, 9])
+    assert_array_equal(model.predict([["a"], ["new"], [None]]), [0, 4, 4])
+
+
+@pytest.mark.parametrize("n_labels", [100, 1000])
+def test_a_column_of_meaningless_labels_is_not_memorised(n_labels):
+    X, y, _, _ = noisy(0, n=1000)
+    frame = pd.DataFrame(X, columns=list("abc")).assign(
+        id=[f"r{i % n_labels}" for i in range(1000)]
+    )
+    assert ModelTree().fit(frame, y).feature_importances_[3] == 0
+
+
+def test_many_meaningful_categories_are_learned():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 200, 6000)
+    X, y = codes.astype(str)[:, None], rng.normal(size=200)[codes] + rng.normal(0, 0.1, 6000)
+    assert ModelTree().fit(X[:5000], y[:5000]).score(X[5000:], y[5000:]) > 0.97
+
+
+@each_learner
+def test_weights(learner):
+    X, y = homes(n=200)
+    counts = np.random.default_rng(0).integers(0, 4, 200)
+    repeated = X.loc[X.index.repeat(counts)], y.repeat(counts)
+    assert_allclose(fitted(learner, X, y, counts).predict(X), fitted(learner, *repeated).predict(X))
+    small, large = (fitted(learner, X, y, counts * k).predict(X) for k in (1e-6, 1000))
+    assert_allclose(small, large)
+
+
+@each_learner
+def test_importances(learner):
+    X, y, _, _ = noisy(0, n=1000)
+    X = np.column_stack([X, np.random.default_rng(1).normal(size=(1000, 3))])
+    importances = fitted(learner, X, y).feature_importances_
+    assert importances.sum() == pytest.approx(1)
+    assert importances[:3].min() > 2 * importances[3:].max() >= 0
+
+
+def test_a_single_line_has_importances():
+    X = np.random.default_rng(0).normal(size=(2000, 3))
+    model = ModelTree().fit(X, X @ [2, 0, 1])
+    assert model.n_leaves_ == 1
+    assert_allclose(model.feature_importances_, [0.8, 0, 0.2], atol=0.02)
+
+
+def test_limits():
+    X, y, _, _ = noisy(0, n=300)
+    full = RegressionTree(prune=False, smoothing=False, min_samples_leaf=1, min_sd_fraction=0)
+    assert_array_equal(fitted(full, X, y).predict(X), y)
+    assert fitted(full, X, y, prune=True).n_leaves_ < 40
+    assert fitted(full, X, y, max_depth=2).n_leaves_ == 4
+    assert fitted(ModelTree(split="linear"), X, y, min_samples_leaf=10**30).n_leaves_ == 1
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"min_samples_leaf": 0},
+        {"min_samples_leaf": 0.1},
+        {"min_sd_fraction": 5},
+        {"max_depth": 0},
+        {"prune": "no"},
+        {"smoothing": 15},
+        {"split": "gini"},
+        {"committees": 0},
+    ],
+)
+def test_bad_parameters_are_named(bad):
+    model = ModelTree(**bad)
+    with pytest.raises((TypeError, ValueError), match=next(iter(bad))):
+        model.fit(*noisy(0)[:2])
+    with pytest.raises(NotFittedError):
+        model.to_text()
+
+
+def test_long_growth_can_be_stopped():
+    ModelTree().fit(*noisy(0)[:2])
+    x = np.arange(2_000_000)  # each split takes off two rows, so this would run for an hour
+    start = time.monotonic()
+    with pytest.raises(TimeoutError), time_limit(1):
+        RegressionTree().fit(column(x), x // 2 % 2)
+    assert time.monotonic() - start < 60

@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+from scipy.stats import gmean
+
+from benchmarks.tree_workloads import against_weka, cross_validated_rmse, read_table
+from fastmine.regression import M5Rules, ModelTree, RegressionTree
+
+# The RMSE of PyPI's cubist 1.2.2 with five committees, on the same folds.
+CUBIST = {
+    "cpu": 44.0699,
+    "abalone": 2.13028,
+    "concrete": 5.42654,
+    "auto_mpg": 2.93149,
+    "wine_quality_red": 0.639879,
+    "kin8nm": 0.125315,
+}
+
+pytestmark = pytest.mark.usefixtures("public_data")
+
+
+@pytest.mark.parametrize(("learner", "bar"), [(ModelTree, 0.98), (M5Rules, 1), (RegressionTree, 1)])
+def test_as_accurate_and_as_small_as_weka(learner, bar):
+    errors, sizes = against_weka(learner)
+    assert gmean(errors) <= bar
+    assert max(errors) <= 1.05
+    assert np.mean(sizes) <= 2
+
+
+def test_committees_are_as_accurate_as_cubist():
+    model = ModelTree(committees=5)
+    errors = [cross_validated_rmse(model, *read_table(name)) / CUBIST[name] for name in CUBIST]
+    assert gmean(errors) <= 1
