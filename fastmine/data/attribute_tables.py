@@ -1,6 +1,5 @@
 """Baskets from a table of attributes: one basket a row, and one item a cell."""
 
-import decimal
 import numbers
 import re
 from collections.abc import Hashable, Mapping
@@ -27,16 +26,17 @@ def read_attributes(
     table: ColumnSource, bins: Any, count: Any, rules: LabelRules | None = None
 ) -> Contents:
     count_position = None if count is None else table.position(count, "count")
-    chosen = {}
+    chosen, usual = {}, bins
     if isinstance(bins, Mapping):
         chosen = {table.position(column, "bins column"): each for column, each in bins.items()}
+        usual = binning.DEFAULT_BINS
     elif bins is not None and not _is_bin_count(bins):
         raise ValueError(f"bins must be a positive whole number or {{column: edges}}, not {bins!r}")
     if len(set(table.names)) < len(table.names):
         raise ValueError("two columns have the same name: rename one")
     columns = dict(enumerate(table.encode(range(len(table.names)))))
     if table.is_text:
-        as_written = {p for p in columns if chosen.get(p, bins) is None and p != count_position}
+        as_written = {p for p in columns if chosen.get(p, usual) is None and p != count_position}
         for position in set(columns) - as_written:
             columns[position] = _read_numbers(columns[position], table.names[position])
     repeats = None if count_position is None else _repeats(columns.pop(count_position), count)
@@ -44,10 +44,10 @@ def read_attributes(
         raise ValueError("the table has no columns to make items from")
     attributes, edges = {}, {}
     for position, column in columns.items():
-        name = table.names[position]
+        name = position if table.names[position] == "" else table.names[position]
         if repeats is not None:
             column = _repeat(column, repeats)
-        option = chosen.get(position, binning.DEFAULT_BINS if isinstance(bins, Mapping) else bins)
+        option = chosen.get(position, None if table.is_categorical(position) else usual)
         if cuts := _edges(column, option, name, is_asked=position in chosen):
             edges[name] = cuts
             column = _relabel(column, binning.bin_names(column.labels.tolist(), cuts))
@@ -81,9 +81,7 @@ def _edges(column: Coded, option: Any, name: Hashable, is_asked: bool) -> list[f
     """Where to cut a column; nowhere if it is not numeric, or has no more values than bins."""
     values = column.labels.tolist()
     kinds = set(map(type, values))
-    is_numeric = bool not in kinds and all(
-        issubclass(kind, numbers.Real | decimal.Decimal) for kind in kinds
-    )
+    is_numeric = bool not in kinds and all(issubclass(kind, binning.Number) for kind in kinds)
     if option is not None and is_asked and not is_numeric:
         raise ValueError(f"column {name!r} cannot be binned: it holds values other than numbers")
     if option is None or not is_numeric:
@@ -137,7 +135,7 @@ def _repeat(column: Coded, repeats: Longs) -> Coded:
 def _repeats(column: Coded, name: Hashable) -> Longs:
     values = column.labels.tolist() + ([None] if (column.codes < 0).any() else [])
     for value in values:
-        if not isinstance(value, numbers.Real | decimal.Decimal) or value < 0 or value % 1 != 0:
+        if not isinstance(value, binning.Number) or value < 0 or value % 1 != 0:
             raise ValueError(f"count column {name!r} must hold whole numbers from 0, not {value!r}")
     counts = list(map(int, values))
     rows = np.bincount(column.codes, minlength=len(counts)).tolist()

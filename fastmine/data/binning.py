@@ -13,6 +13,7 @@ from fastmine._runtime.arrays import Array
 
 DEFAULT_BINS = 4
 SHORT_DIGITS = 6
+Number = numbers.Real | decimal.Decimal
 
 
 def equal_frequency_edges(values: list[Any], counts: Array, n_bins: int) -> list[float]:
@@ -28,7 +29,7 @@ def equal_frequency_edges(values: list[Any], counts: Array, n_bins: int) -> list
 def check_edges(edges: Any, column: Hashable) -> list[float]:
     given = list(edges) if isinstance(edges, Iterable) else []
     given = [edge.item() if isinstance(edge, np.generic) else edge for edge in given]
-    if given and all(isinstance(edge, numbers.Real) and edge == edge for edge in given):
+    if given and all(isinstance(edge, Number) and edge == edge for edge in given):
         # The last bin is closed, so it alone can be a single point.
         rising = given[:-1] if len(given) > 2 and given[-2] == given[-1] else given
         if all(low < high for low, high in itertools.pairwise(rising)):

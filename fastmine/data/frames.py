@@ -10,7 +10,7 @@ import numpy as np
 
 from fastmine._runtime.arrays import Array
 from fastmine._runtime.extras import optional_module
-from fastmine.data.labels import is_int64
+from fastmine.data.labels import Coded, is_int64
 from fastmine.data.tables import Batch, ColumnSource, ListColumn
 
 BATCH_ROWS = 1 << 18
@@ -44,6 +44,23 @@ class FrameTable(ColumnSource):
             end = min(start + BATCH_ROWS, len(self))
             columns = [column_values(self.columns[position][start:end]) for position in positions]
             yield Batch(columns, range(start, end), "row")
+
+    def is_categorical(self, position: int) -> bool:
+        column = self.columns[position]
+        return isinstance(column, nw.Series) and column.dtype in (nw.Categorical, nw.Enum)
+
+    def encode(self, positions: Sequence[int]) -> list[Coded]:
+        return [self._encode_column(position) for position in positions]
+
+    def _encode_column(self, position: int) -> Coded:
+        column = self.columns[position]
+        if not (isinstance(column, nw.Series) and column.dtype.is_float()):
+            return super().encode([position])[0]
+        # Measurements are nearly all distinct, so sorting them beats hashing them.
+        values = column.fill_null(np.nan).to_numpy().astype(np.float64)
+        labels = np.unique(values[values == values])
+        codes = np.where(values == values, np.searchsorted(labels, values), -1)
+        return Coded(codes.astype(np.int32), labels.astype(object))
 
 
 class ParquetTable(ColumnSource):

@@ -122,7 +122,7 @@ def is_missing(value: Any) -> bool:
 
 def sort_labels(values: Sequence[Any]) -> Coded:
     """Encode a short run of values, which may repeat or be missing, against its sorted labels."""
-    if not set(map(type, values)) <= {int, str}:
+    if not set(map(type, values)) <= {int, str, type(None)}:
         values = [None if is_missing(value) else _plain(value) for value in values]
     distinct = dict.fromkeys(values)
     distinct.pop(None, None)

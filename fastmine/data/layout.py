@@ -106,8 +106,8 @@ def _without_separators(blocks: Iterator[Block]) -> Iterator[Block]:
 
 def _sample(top: Block, separator: str) -> Iterator[tuple[int, list[str]]]:
     """The first rows. A fault ends them; it is reported when the file is read in earnest."""
-    lines = top.text.lstrip("\n").split("\n", 2 * SAMPLE_ROWS)[:-1]
-    first_line = top.first_line + len(top.text) - len(top.text.lstrip("\n"))
+    top = top.after(top.first_line - 1 + top.text.count("\n", 0, -len(top.text.lstrip())))
+    lines, first_line = top.text.split("\n", 2 * SAMPLE_ROWS)[:-1], top.first_line
     if '"' not in top.text:  # the csv module refuses huge cells, and is not needed
         split = (line.split(None if separator == " " else separator) for line in lines)
         rows = enumerate(([cell.strip() for cell in row] for row in split), first_line)

@@ -22,7 +22,7 @@ def pack_lists(baskets: Any) -> Packed:
     """Encode an iterable of baskets, each an iterable of hashable labels."""
     _check_holds_baskets(baskets)
     if isinstance(baskets, np.ndarray) and baskets.ndim == 2:
-        return _pack_rows(baskets)
+        return _pack_rows(baskets.A if isinstance(baskets, np.matrix) else baskets)
     if hasattr(baskets, "to_pylist") or hasattr(baskets, "to_list"):
         return _pack_column(baskets)
     if type(baskets) is not list:
@@ -111,6 +111,8 @@ def _as_list(basket: Any, number: int) -> list[Any]:
         )
     if isinstance(basket, np.ndarray) and basket.dtype.kind not in "mM":
         return basket.tolist()
+    if hasattr(basket, "to_pylist"):
+        return basket.to_pylist()
     return list(basket)
 
 

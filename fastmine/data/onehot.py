@@ -58,8 +58,8 @@ def read_onehot_text(table: TextTable, basket: Any, attributes: Any, rules: Labe
         basket = 0
     key, extras, flags = _split_columns(table, basket, attributes)
     names = [str(table.names[position]) for position in flags]
-    _item_labels(None, names)
-    item_encoder = ColumnEncoder(True, rules, required="of the header")
+    _item_labels(None, [name or None for name in names])
+    item_encoder = ColumnEncoder(True, rules)
     item_encoder.add(names, lambda position: "the header")
     width = len(table.names)
     encoders = {position: ColumnEncoder(True) for position in [*key, *extras]}
@@ -114,8 +114,9 @@ def _item_labels(labels: Any, default: Any) -> Coded:
         raise ValueError(f"there are {len(names):,} labels for {len(default):,} columns")
     final = sort_labels(names)
     if final.labels.size < len(names):
-        name = Counter(names).most_common(1)[0][0] if final.codes.min() >= 0 else None
-        raise ValueError(f"each column needs a label of its own, but one is {name!r} again")
+        commonest = Counter(names).most_common(1)[0][0]
+        fault = "one has none" if final.codes.min() < 0 else f"{commonest!r} is repeated"
+        raise ValueError(f"each column needs a label of its own, but {fault}")
     return final
 
 

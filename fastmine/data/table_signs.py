@@ -34,7 +34,7 @@ def refuse_table(sample: list[list[str]]) -> None:
     if table and _is_onehot(table):
         raise ValueError(f'this looks like a one-hot table: give layout="onehot". {escape}')
     has_header = bool(table) and looks_like_header(table)
-    if has_header or (table and _has_typed_columns(table)):
+    if has_header or (table and (_has_typed_columns(table) or _has_runs_of_ids(table))):
         columns = f"the columns {listed(table[0])}" if has_header else "no header"
         raise ValueError(
             f"this looks like a table with {columns}: for one item a row, name the columns with "
@@ -96,6 +96,15 @@ def _has_typed_columns(table: list[list[str]]) -> bool:
         return len(table) > 2 and has_words and any(map(_is_numeric, columns))
     ids = [float(row[0] or "nan") for row in table]
     return len(table) >= 20 and ids == sorted(ids) and 4 < len(columns[0]) < 0.7 * len(table)
+
+
+def _has_runs_of_ids(table: list[list[str]]) -> bool:
+    """Whether rows with no header start with codes such as T1, each in one run, beside words."""
+    runs = [cell for cell, _ in itertools.groupby(row[0] for row in table)]
+    others = {cell for row in table for cell in row[1:]}
+    are_codes = all(cell[-1:].isdigit() for cell in runs) and others.isdisjoint(runs)
+    are_runs = 1 < len(set(runs)) == len(runs) <= 0.7 * len(table)
+    return are_codes and are_runs and not all(cell[-1:].isdigit() for cell in others)
 
 
 def _is_numeric(cells: set[Any]) -> bool:

@@ -40,6 +40,10 @@ class ColumnSource(abc.ABC):
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         """The columns at these positions."""
 
+    def is_categorical(self, position: int) -> bool:
+        """Whether a column is declared to hold categories, even if they are numbers."""
+        return False
+
     def position(self, column: Hashable, option_name: str) -> int:
         """Find a column by its name in any case, or else by its position."""
         if column not in self.names and isinstance(column, numbers.Integral):

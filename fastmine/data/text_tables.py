@@ -37,8 +37,10 @@ class TextTable(ColumnSource):
                 f"the first line ({listed(sample[0])}) may be a header: give columns by "
                 "name, or say header=True or header=False"
             )
+        if not (sample or self._layout.header):
+            raise ValueError("found no rows: the file is empty, or its first quote is never closed")
         cells = without_padding(self._layout.header or [])
-        self.names = list(cells or range(len(sample[0]) if sample else 0))
+        self.names = list(cells or range(len(sample[0])))
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         width = len(self.names)

@@ -42,7 +42,9 @@ class Transactions:
         elif isinstance(baskets, Mapping):
             self._fill(pack_lists(baskets.values()), label_array(list(baskets)))
         else:
-            self._fill(pack_lists(baskets))
+            index: Any = getattr(baskets, "index", None)  # of a pandas series
+            ids = label_array(index.tolist()) if hasattr(index, "tolist") else None
+            self._fill(pack_lists(baskets), ids)
 
     @classmethod
     def from_long(
@@ -128,7 +130,7 @@ class Transactions:
 
     @property
     def ids(self) -> Array | None:
-        """The id of each basket, if they came from a long table or a mapping."""
+        """The id of each basket, if they came from a long table, a mapping or a series."""
         return None if self._ids is None else _read_only(self._ids)
 
     @property

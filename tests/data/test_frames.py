@@ -68,6 +68,11 @@ def test_column_of_lists(column):
     assert list(Transactions(column(lists))) == [["a", "b"], [], [], ["a"]]
 
 
+def test_a_series_gives_its_index_as_ids():
+    lists = pd.DataFrame(LONG).groupby("Order")["Item"].apply(list)
+    assert Transactions(lists).ids.tolist() == ["a", "b", "z"]
+
+
 def test_parquet(tmp_path):
     parquet.write_table(pa.table(LONG), tmp_path / "long.parquet", row_group_size=2)
     baskets = read_baskets(tmp_path / "long.parquet", "order", "item", attributes="shop")
@@ -179,6 +184,17 @@ def test_bins(values, bins, items):
     baskets = Transactions.from_table({"x": values}, bins)
     assert [basket[0] for basket in baskets] == items
     assert list(Transactions.from_table({"x": values}, baskets.bin_edges)) == list(baskets)
+
+
+@each_library
+def test_float_column(frame):
+    baskets = Transactions.from_table(frame({"x": [0.5, None, 2.0, float("nan"), 1.5]}), 2)
+    assert list(baskets) == [["x=[0.5, 1.5)"], [], ["x=[1.5, 2]"], [], ["x=[1.5, 2]"]]
+
+
+def test_categories_are_not_binned():
+    frame = pd.DataFrame({"zone": pd.Categorical(range(9))})
+    assert Transactions.from_table(frame)[8] == ["zone=8"]
 
 
 def test_counts_weigh_rows_and_bins():
