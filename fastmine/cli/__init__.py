@@ -1,0 +1,5 @@
+"""The `fastmine` command. Its modules reach the library only when run, so `--help` is quick."""
+
+from fastmine.cli.program import main
+
+__all__ = ["main"]

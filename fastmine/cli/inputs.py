@@ -1,0 +1,80 @@
+"""The options that say how to read a file."""
+
+import argparse
+import sys
+from typing import Any
+
+import fastmine as fm
+from fastmine.cli import values
+
+
+def add_file_options(parser: argparse.ArgumentParser) -> Any:
+    """Add FILE and the options of every reader; return their group."""
+    parser.add_argument(
+        "file", metavar="FILE", help="text, gzipped or Parquet; - is standard input"
+    )
+    group = parser.add_argument_group("input")
+    add = group.add_argument
+    add("--separator", type=values.separator, metavar="MARK", help="a character, tab or space")
+    add("--encoding", metavar="NAME", help="of the text, if not UTF-8")
+    add("--labels", choices=["auto", "int", "str"], help="read items as integers or as text")
+    add("--ignore-case", action="store_true", help="merge items that differ only by case")
+    return group
+
+
+def add_basket_options(parser: argparse.ArgumentParser) -> None:
+    add = add_file_options(parser).add_argument
+    column = {"type": values.column, "metavar": "COLUMN"}
+    add("--basket", action="append", **column, help="the basket id, in a table of one item a row")
+    add(
+        "--item", **column, help="the item in such a table; a column is a name or a position from 0"
+    )
+    add("--layout", choices=["baskets", "long", "onehot", "table"], help="what a line holds")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether a line names the columns")
+    add("--attributes", action="append", **column, help="a column that describes the basket")
+    add(
+        "--bins",
+        action="append",
+        type=values.bins,
+        metavar="N",
+        help="for --layout table: how many, or for one column Age=5, Age=0,18,99 or Zip=none",
+    )
+    add("--count", **column, help="how many baskets a row of --layout table stands for")
+
+
+def source(args: argparse.Namespace) -> Any:
+    return sys.stdin.buffer if args.file == "-" else args.file
+
+
+def file_options(args: argparse.Namespace) -> dict[str, Any]:
+    return values.given(args, "separator", "encoding", "labels", "ignore_case")
+
+
+def read_baskets(args: argparse.Namespace) -> Any:
+    table = values.given(args, "basket", "item", "layout", "header", "attributes", "count")
+    if args.bins:
+        by_column = dict(args.bins)
+        if None in by_column and len(by_column) > 1:
+            raise ValueError(
+                "give --bins either one number for all columns, or COLUMN=... for some"
+            )
+        table["bins"] = by_column.get(None, by_column)
+    baskets = fm.read_baskets(source(args), **file_options(args), **table)
+    if len(baskets) == 0:
+        raise ValueError(f"{'the input' if args.file == '-' else args.file} holds no baskets")
+    return baskets
+
+
+def items(args: argparse.Namespace, labels: Any, *names: str) -> dict[str, list[Any]]:
+    """Those of these options that were typed, with their items as the file's labels."""
+    from fastmine.data.column_encoder import LabelRules
+
+    options = values.given(args, *names)
+    spell = LabelRules(ignore_case=args.ignore_case).spelling
+    known = {spell(str(label)): label for label in labels.tolist()} if options else {}
+    for name, typed in options.items():
+        for text in typed:
+            if spell(text.strip()) not in known:
+                raise ValueError(f"--{name} {text!r} is not an item of the file")
+        options[name] = [known[spell(text.strip())] for text in typed]
+    return options

@@ -1,0 +1,96 @@
+"""Parse the command line, run a command, and report any failure in one line."""
+
+import argparse
+import os
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import fastmine as fm
+from fastmine.cli import compare, demo, itemsets, rules
+
+# Each module is a command: its docstring is its help, and it has `add_arguments` and `run`.
+COMMANDS = [demo, itemsets, rules, compare]
+
+FAILED, BAD_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+
+_PYTHON_OPTION = re.compile(r"""(?<![\w'"-])([a-z_]+)(=(?:"([^"]*)"|(True|False))?)?(?!['"])""")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        _say("error", f"{message} (see {self.prog} --help)")
+        self.exit(BAD_USAGE)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="fastmine",
+        description="Fast, exact pattern mining.",
+        epilog="Start with `fastmine demo`. Each command has its own --help.",
+    )
+    parser.add_argument("--version", action="version", version=f"fastmine {fm.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in COMMANDS:
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return the exit status."""
+    args = build_parser().parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
+
+    def show_warning(message: Any, *details: Any, **named_details: Any) -> None:
+        _say("warning", _with_flags(str(message), args))
+
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show_warning
+            args.run(args)
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        _say("error", "interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return PIPE_CLOSED
+    except OSError as error:
+        _say("error", f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        _discard_output()
+        return FAILED
+    except (ValueError, TypeError, ImportError, MemoryError, fm.TooManyPatterns) as error:
+        _say("error", _with_flags(str(error) or "out of memory", args))
+        return FAILED
+    return 0
+
+
+def _say(kind: str, message: str) -> None:
+    print(f"fastmine: {kind}: {' '.join(message.splitlines())}", file=sys.stderr)
+
+
+def _with_flags(message: str, args: argparse.Namespace) -> str:
+    """Rewrite the library's advice, such as layout="table", in this command's flags."""
+
+    def as_flag(found: re.Match[str]) -> str:
+        name, assignment, text, switch = found.groups()
+        if name not in args or not (assignment or "_" in name):
+            return found[0]
+        flag = ("--no-" if switch == "False" else "--") + name.replace("_", "-")
+        has_value = assignment == "=" and message[found.end() : found.end() + 1].isalnum()
+        return f"{flag} {text or ''}" if text or has_value else flag
+
+    message = re.sub(r"bins=\{(.*): None\}$", r"--bins \1=none", message)
+    return _PYTHON_OPTION.sub(as_flag, message)
+
+
+def _discard_output() -> None:
+    """Keep Python from complaining at exit about output that cannot be written."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

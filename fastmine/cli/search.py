@@ -1,0 +1,40 @@
+"""The options that the mining commands share."""
+
+import argparse
+from typing import Any
+
+from fastmine.cli import inputs, values
+
+RUN_OPTIONS = ("kind", "max_results", "n_jobs")
+
+
+def add_search_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("search")
+    least = group.add_mutually_exclusive_group().add_argument
+    least("-s", "--min-support", type=values.fraction, metavar="SHARE", help="such as 0.01 or 1%%")
+    least("-n", "--min-count", type=int, metavar="N", help="the least number of baskets")
+    add = group.add_argument
+    add("-k", "--top-k", type=int, metavar="K", help="only the K most frequent, and their ties")
+    add("--algorithm", choices=["auto", "apriori", "eclat", "fpgrowth"], help="(default: auto)")
+    add("--min-length", type=int, metavar="N", help="the least number of items")
+    add("--max-length", type=int, metavar="N", help="the greatest number of items")
+    add("--require", action="append", metavar="ITEM", help="an item that must occur; repeatable")
+    add("--exclude", action="append", metavar="ITEM", help="an item to leave out; repeatable")
+    add("--min-cross-support", type=values.fraction, metavar="RATIO", help="rarest over commonest")
+    add_run_options(group)
+
+
+def add_run_options(group: Any) -> None:
+    """Add the `RUN_OPTIONS`."""
+    add = group.add_argument
+    add("--kind", choices=["all", "closed", "maximal"], help="which patterns (default: all)")
+    add("--max-results", type=int, metavar="N", help="fail rather than find more than this")
+    add("-j", "--n-jobs", type=int, metavar="N", help="threads (default: all cores)")
+
+
+def search_options(args: argparse.Namespace, baskets: Any) -> dict[str, Any]:
+    return {
+        **values.given(args, "min_support", "min_count", "top_k", "algorithm"),
+        **values.given(args, "min_length", "max_length", "min_cross_support", *RUN_OPTIONS),
+        **inputs.items(args, baskets.labels, "require", "exclude"),
+    }

@@ -1,0 +1,39 @@
+"""Values of options, as people type them."""
+
+import argparse
+from typing import Any
+
+
+def fraction(text: str) -> float:
+    """0.015 or 1.5%."""
+    return float(text[:-1] + "e-2") if text.endswith("%") else float(text)
+
+
+def count(text: str) -> int:
+    if int(text) < 0:
+        raise ValueError(text)
+    return int(text)
+
+
+def column(text: str) -> str | int:
+    """A name, or a position counted from 0."""
+    return int(text) if text.isdecimal() else text
+
+
+def bins(text: str) -> tuple[str | int | None, Any]:
+    """A column, or None for all, and its bins: 4, Age=5, Age=0,18,99 or Zip=none."""
+    name, _, choice = text.rpartition("=")
+    if not name:
+        return None, int(choice)
+    if "," in choice:
+        return column(name), [float(edge) for edge in choice.split(",") if edge]
+    return column(name), None if choice.lower() == "none" else int(choice)
+
+
+def separator(text: str) -> str:
+    return {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+
+
+def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that were typed; the library holds the defaults of the rest."""
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
