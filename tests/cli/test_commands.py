@@ -66,7 +66,7 @@ def test_demo(run):
     status, output, _ = run("demo")
     assert status == 0
     assert "generated" in output
-    assert "{tonic water}" in output
+    assert "{tortilla chips}" in output
 
 
 def test_a_terminal_gets_the_best_rows_and_the_total(run, monkeypatch):
