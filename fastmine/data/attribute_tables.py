@@ -9,15 +9,13 @@ import numpy as np
 
 from fastmine._runtime.arrays import Longs
 from fastmine.data import binning
-from fastmine.data.cells import NUMBER
+from fastmine.data.cells import NO_NUMBER, NUMBER
 from fastmine.data.column_encoder import LabelRules
 from fastmine.data.labels import Coded, sort_labels
 from fastmine.data.limits import MAX_BASKETS, check_limit
 from fastmine.data.packed import Contents, Packed, pack
 from fastmine.data.tables import ColumnSource
 
-# Among numbers, these cells of a text file mark a missing one. Among words they are labels.
-_NO_NUMBER = {"na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."}
 _CODE = re.compile(r"0[0-9]+")
 _NUMBER_WITH_COMMA = re.compile(r"[+-]?[0-9.]*+,[0-9][0-9.,]*+")
 
@@ -103,7 +101,7 @@ def _relabel(column: Coded, labels: list[Any]) -> Coded:
 
 def _read_numbers(column: Coded, name: Hashable) -> Coded:
     """Convert a column of text in which all cells are numbers or marks of a missing one."""
-    cells = [cell for cell in column.labels.tolist() if str(cell).casefold() not in _NO_NUMBER]
+    cells = [cell for cell in column.labels.tolist() if str(cell).casefold() not in NO_NUMBER]
     if not cells or not isinstance(cells[0], str) or any(map(_CODE.fullmatch, cells)):
         return column
     others = [cell for cell in cells if not NUMBER.fullmatch(cell)]

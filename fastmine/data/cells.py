@@ -9,6 +9,8 @@ _FLAG_WORDS = {
     **dict.fromkeys(["true", "t", "yes", "y", "x"], True),
     **dict.fromkeys(["false", "f", "no", "n", "", "?", "na", "n/a", "nan"], False),
 }
+# Among numbers, these cells of a text file mark a missing one. Among words they are labels.
+NO_NUMBER = {"na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."}
 NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
 
 
