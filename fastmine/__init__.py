@@ -21,6 +21,7 @@ _HOMES = {
     "Transactions": "data.transactions",
     "random_baskets": "data.generate",
     "read_baskets": "data.basket_files",
+    "read_table": "data.table_files",
     "shop_baskets": "data.generate",
 }
 _TOPICS = ("classification", "evaluation", "explore", "neighbors", "plot", "regression")

@@ -1,0 +1,202 @@
+"""Find the table in delimited text, and have pandas read it. Import this only once it is needed."""
+
+import io
+import itertools
+import re
+import statistics
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fastmine.data.cells import NO_NUMBER
+from fastmine.data.column_names import fold, listed
+from fastmine.data.layout import SAMPLE_ROWS, find_layout, without_padding
+from fastmine.data.table_files import column_named
+from fastmine.data.text_files import Block
+from fastmine.data.written_values import looks_like_value, trimmed, typed_columns
+
+_COMMA_NUMBER = r" *+[+-]?[\d.]++,\d++(?:[eE][+-]?\d++)? *+"
+_COMMA_NUMBER_CELL = re.compile(
+    rf"(?<![^\n;\t|]){_COMMA_NUMBER}(?=[;\t|])|(?<=[;\t|]){_COMMA_NUMBER}(?=\n)"
+)
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt):?")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def read_delimited(
+    blocks: list[Block],
+    separator: str | None,
+    header: bool | None,
+    decimal: str | None,
+    text: list[Hashable],
+) -> Any:
+    # Decimal commas would pass for a rival separator.
+    masked = (block._replace(text=_COMMA_NUMBER_CELL.sub("0", block.text)) for block in blocks)
+    mark = find_layout(masked, separator).separator
+
+    def rows(first_line: int = 0) -> Iterator[Row]:
+        for batch in find_layout(iter(blocks), mark).rows:
+            numbered = map(Row, batch.lines.tolist(), batch.as_lists())
+            yield from (row for row in numbered if row.line >= first_line)
+
+    named, sample = _split_header(list(itertools.islice(rows(), SAMPLE_ROWS)), header)
+    start = sample[0].line
+    width = len(named) or statistics.mode(len(row.cells) for row in sample)
+    names = _names(named or [""] * width)
+    kept = {column_named(names, column, "text column") for column in text}
+    body = "".join(block.after(start - 1).text for block in blocks)
+    as_text = names if _may_have_decimal_commas(body, mark, decimal) else kept
+    frame = _parse(body, mark, names, as_text, rows(start), len(without_padding(named)))
+    frame = _data_rows(frame, named)
+
+    def line_of(row: int) -> int:
+        data = (line for line, cells in rows(start) if cells != named)
+        return next(itertools.islice(data, row, None))
+
+    _refuse_total(frame, line_of)
+    frame = typed_columns(frame, kept, decimal, mark == ";", line_of)
+    return _without_fillers(frame, named or [""] * width, has_header=bool(named))
+
+
+def _split_header(rows: list[Row], header: bool | None) -> tuple[list[str], list[Row]]:
+    """The header's cells, if there is one, and the rows below. Narrow rows on top are titles."""
+    if not rows:
+        raise ValueError("the file is empty")
+    widths = [len(without_padding(row.cells)) for row in rows]
+    usual = statistics.median_high(widths)
+    # A first row of data may end in empty cells, and still is no title.
+    first = next(
+        i
+        for i, row in enumerate(rows)
+        if widths[i] >= usual or (len(row.cells) >= usual and looks_like_value(row.cells[0]))
+    )
+    top, below = rows[first], rows[first + 1 :]
+    if header is None:
+        header = _is_header(top, [row.cells for row in below if row.cells != top.cells])
+        if first and not header:
+            raise ValueError(
+                f"line {rows[first - 1].line} has {widths[first - 1]} cells above rows of {usual}: "
+                "name every column, or remove that line"
+            )
+    if header and not below:
+        raise ValueError(f"the file has no rows below its header ({listed(top.cells, 4)})")
+    return (top.cells, below) if header else ([], rows[first:])
+
+
+def _is_header(top: Row, below: list[list[str]]) -> bool:
+    """Whether a row names the columns. It takes a word above numbers, or words that never recur."""
+    numbers, new_words, known_words, words_on_numbers = [], 0, 0, 0
+    columns = itertools.zip_longest(top.cells, *below, fillvalue="")
+    for cell, *column in (column for column in columns if _is_filled(column[0])):
+        filled = list(filter(_is_filled, column))
+        if looks_like_value(cell):
+            numbers.append(cell)
+        elif 2 * sum(map(looks_like_value, filled)) > len(filled):
+            words_on_numbers += 1
+        else:
+            known_words += cell in filled
+            new_words += cell not in filled
+    # Years, wavelengths and pandas' own numbering name columns too, and they ascend.
+    ascending = all(
+        (len(left), left) < (len(right), right) for left, right in itertools.pairwise(numbers)
+    )
+    if words_on_numbers and (ascending or words_on_numbers >= len(numbers)):
+        return True
+    if not numbers:
+        return new_words >= known_words
+    is_numbering = len(numbers) > 2 and numbers == list(map(str, range(len(top.cells))))
+    are_years = len(numbers) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers)
+    if words_on_numbers or is_numbering or (ascending and are_years):
+        raise ValueError(
+            f"line {top.line} ({listed(top.cells, 4)}) may be a header or data: "
+            "say header=True or header=False"
+        )
+    return False
+
+
+def _is_filled(cell: str) -> bool:
+    return bool(cell) and fold(cell) not in NO_NUMBER
+
+
+def _names(header: list[str]) -> list[str]:
+    names = [name or f"x{i}" for i, name in enumerate(trimmed(pd.Series(header)).tolist())]
+    if (repeated := pd.Index(names).duplicated()).any():
+        raise ValueError(f"two columns are named {names[repeated.argmax()]!r}: rename one")
+    return names
+
+
+def _may_have_decimal_commas(body: str, separator: str, decimal: str | None) -> bool:
+    """If so, 1.234 may be a thousand and more, and pandas must not convert it."""
+    if decimal == "," or separator == ";":
+        return True
+    return bool(re.search(r'"[^",\n]*\d,\d' if separator == "," else r"\d,\d", body))
+
+
+def _parse(
+    body: str, separator: str, names: list[str], as_text: Any, rows: Iterator[Row], named: int
+) -> Any:
+    """pandas pads short rows and cuts long ones in silence, so any doubt has `rows` checked."""
+    options = {
+        "sep": r"\s+" if separator == " " else separator,
+        "header": None,
+        "dtype": {names.index(name): str for name in as_text},
+        "keep_default_na": False,
+        "na_values": [""],
+        "skipinitialspace": True,
+        "low_memory": False,
+    }
+    try:
+        frame = pd.read_csv(io.StringIO(body), **options)
+    except pd.errors.ParserError:
+        frame = None
+    needed = named or len(names)
+    if frame is None or frame.shape[1] != len(names) or frame[needed - 1].isna().any():
+        width = _checked_width(rows, needed, len(names))
+        frame = pd.read_csv(io.StringIO(body), names=range(width), **options)
+    return frame.iloc[:, : len(names)].set_axis(names, axis=1)
+
+
+def _checked_width(rows: Iterator[Row], least: int, most: int) -> int:
+    widest = most
+    for line, cells in rows:
+        if len(cells) < least or any(cells[most:]):
+            raise ValueError(
+                f"line {line} has {len(cells)} cells ({listed(cells, 3)}), but the table has "
+                f"{least} columns: correct or remove it, and quote cells that hold the separator"
+            )
+        widest = max(widest, len(cells))
+    return widest
+
+
+def _data_rows(frame: Any, header: list[str]) -> Any:
+    """Trim text. Leave out empty rows, and the headers of files that were joined end to end."""
+    for name in frame.select_dtypes(exclude="number"):
+        frame[name] = trimmed(frame[name])
+    written = frame.select_dtypes(exclude="number").reindex(columns=frame.columns, fill_value="")
+    unwanted = (frame.isna() | (frame == "")).all(axis=1)
+    if header:
+        unwanted |= (written == header).all(axis=1)
+    return frame[~unwanted].reset_index(drop=True)
+
+
+def _refuse_total(frame: Any, line_of: Any) -> None:
+    for name, cell in frame.iloc[-1].items() if len(frame) > 2 else ():
+        if _TOTAL.fullmatch(fold(cell)) and (frame[name] == cell).sum() == 1:
+            raise ValueError(f"line {line_of(len(frame) - 1)} is a row of totals: remove it")
+
+
+def _without_fillers(frame: Any, header: list[str], has_header: bool) -> Any:
+    """Drop unnamed columns that are empty, or hold the row numbers that pandas and R write."""
+    unnamed = [name for name, cell in zip(frame.columns, header, strict=True) if not cell]
+    fillers = [name for name in unnamed if frame[name].isna().all()]
+    if has_header and not header[0] and frame.dtypes.iloc[0].kind == "i":
+        numbers = frame.iloc[:, 0].to_numpy()
+        if numbers[0] in (0, 1) and (np.diff(numbers) == 1).all():
+            fillers.append(frame.columns[0])
+    return frame.drop(columns=fillers)

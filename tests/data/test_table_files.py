@@ -1,0 +1,162 @@
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import fastmine as fm
+
+CLEAN = "name,weight,price\nfig,1200,1.5\nkiwi,950,-20.25\nfig,3400,1000.5\n"
+ARFF = """% a comment
+@relation fruit
+@attribute 'the kind' {fig, café}
+@attribute price real
+@data
+café,1.5
+?,2
+fig,?
+"""
+
+
+def read(content, **options):
+    return fm.read_table(io.StringIO(content), **options)
+
+
+def test_a_clean_file():
+    assert read(CLEAN).to_dict("list") == {
+        "name": ["fig", "kiwi", "fig"],
+        "weight": [1200, 950, 3400],
+        "price": [1.5, -20.25, 1000.5],
+    }
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "  "),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("1.5\n", "1.5\n\n  \n,,\n") + ",,\n",
+        CLEAN.replace("-20.25", "(20.25)"),
+        CLEAN.replace("-", "−"),
+        CLEAN.replace("00,", "00 g,").replace("950", "950 g"),
+        CLEAN.replace("1200", '"1,200"').replace("1000.5", '"1,000.5"'),
+        CLEAN.replace("fig,34", "name,weight,price\nfig,34"),
+        "\ufeff" + CLEAN,
+        "Fruit prices\n\n" + CLEAN,
+        "Fruit prices,,\nMade on,Monday,\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        "Fruit, 2024\nname;weight;price\nfig;1.200;1,5\nkiwi;950;-20,25\nfig;3.400;1.000,5\n",
+        read(CLEAN).to_csv(),
+    ],
+)
+def test_files_as_people_save_them(saved):
+    assert_frame_equal(read(saved), read(CLEAN), check_dtype=False)
+
+
+def test_gzip_parquet_and_encodings(tmp_path):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(CLEAN.encode("utf-16")))
+    assert_frame_equal(fm.read_table(tmp_path / "a.gz", encoding="utf-16"), read(CLEAN))
+    read(CLEAN).to_parquet(tmp_path / "a.parquet")
+    assert_frame_equal(fm.read_table(tmp_path / "a.parquet"), read(CLEAN))
+    assert fm.read_table(tmp_path / "a.parquet", text="weight")["weight"][1] == "950"
+
+
+def test_missing_cells():
+    frame = read("a,b,c\n?,none,1\nNA,?,2\n,NA,3\n4.5,,\n")
+    assert frame.isna().sum().tolist() == [3, 3, 1]
+    assert (frame["a"][3], frame["b"][0]) == (4.5, "none")
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_numbers_are_exact(separator):
+    values = np.random.default_rng(0).normal(size=(200, 2)) * 1e-7
+    text = pd.DataFrame(values, columns=["a", "b"]).to_csv(index=False, sep=separator)
+    assert (read(text).to_numpy() == values).all()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,2\n3,4\n5,6\n",
+        "1,?\n3,4\n5,6\n",
+        "1,\n3,4\n5,6\n",
+        "ford,2\nfiat,4\nvw,6\n",
+        "p,x\ne,x\np,b\n",
+        "1,5;2,5\n3,5;4,5\n5,5;6,5\n",
+    ],
+)
+def test_the_first_row_is_kept_when_there_is_no_header(text):
+    frame = read(text)
+    assert (list(frame), len(frame)) == (["x0", "x1"], 3)
+
+
+def test_headers_of_words_or_numbers():
+    assert list(read("colour,shape\nred,round\nred,flat\n")) == ["colour", "shape"]
+    assert list(read("998,1000,fat\n1,2,3\n4,5,6\n")) == ["998", "1000", "fat"]
+    assert list(read("land,2019,2020\nx,1,2\ny,3,4\n", header=True)) == ["land", "2019", "2020"]
+
+
+def test_labels_with_digits_stay_text():
+    frame = read("class,grade,zip\n1st,A1,02134\n2nd,B2,10001\n", text="ZIP")
+    assert frame.iloc[0].tolist() == ["1st", "A1", "02134"]
+
+
+@pytest.mark.parametrize("written", ["2024-01-31", "31/01/2024", "1/31/2024", "31 Jan 2024"])
+def test_dates(written):
+    days = read(f"day,n\n{written},1\n?,2\n")["day"]
+    assert days[0] == pd.Timestamp(2024, 1, 31) and pd.isna(days[1])
+
+
+def test_the_decimal_mark_can_be_named():
+    assert read("a;b\n1.234;1\n", decimal=",")["a"][0] == 1234
+    assert read("a;b\n1,234;1\n", decimal=",")["a"][0] == 1.234
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("a,b\n", "no rows"),
+        ("a,a\n1,2\n", "two columns are named 'a'"),
+        ("a,b\n1,2\n\n3,about 4\n5,6\n", "'b' holds numbers, but line 4 has 'about 4'"),
+        ("a,b\n1,2 kg\n3,4 kg\n5,6 g\n", "line 4 has '6 g'"),
+        ("a;b\n1;2,5\n3;4,5\n5;6.5\n", "line 4 has '6.5'"),
+        ("a;b\n1,234;1\n", "line 2 has '1,234'.*decimal="),
+        ("a;b\n1.234;1\n", "decimal="),
+        ("a,b,c\n1,2,3\n4,5\n7,8,9\n", "line 3 has 2 cells"),
+        ("a,b\n1,2\n3,4,5\n6,7\n", "line 3 has 3 cells"),
+        ("a,b\n1,2,3\n4,5,6\n", "line 1 has 2 cells above rows of 3"),
+        ('a,b\n1,"x\n2,y\n', "quote"),
+        ("land,2019,2020\nx,1,2\ny,3,4\n", "header=True"),
+        ("a,b\n01/02/2024,1\n", "day or month"),
+        ("a,b\nx,1\ny,2\nTotal,3\n", "line 4 is a row of totals"),
+        (ARFF.replace("real", "string"), "ARFF"),
+        (ARFF + "plum,3\n", "plum"),
+        (ARFF.partition("@data")[0], "ARFF"),
+    ],
+)
+def test_doubts_and_faults_are_named(text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+def test_arff():
+    frame = read(ARFF)
+    assert list(frame["the kind"].cat.categories) == ["fig", "café"]
+    assert frame["the kind"].cat.codes.tolist() == [1, -1, 0]
+    np.testing.assert_array_equal(frame["price"], [1.5, 2, np.nan])
+
+
+def test_public_tables(public_data):
+    cancer = fm.read_table(public_data / "tables/breast-cancer-wisconsin.data")
+    assert (cancer.shape, cancer["x6"].isna().sum(), cancer["x0"][0]) == ((699, 11), 16, 1000025)
+    cars = fm.read_table(public_data / "tables/auto_mpg.arff")
+    assert (cars.shape, cars["horsepower"].isna().sum()) == ((398, 8), 6)
+    for path in (public_data / "tables").glob("*.csv*"):
+        assert_frame_equal(fm.read_table(path), pd.read_csv(path))
