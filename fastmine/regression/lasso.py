@@ -24,7 +24,8 @@ from fastmine.regression._linear.lasso_solver import (
 from fastmine.regression._linear.model import LinearModel
 
 TOL = 1e-12
-MAX_ITER = 100_000
+MAX_ITER = 1_000_000
+EPS = 1e-3
 
 
 def lasso_path(
@@ -32,7 +33,7 @@ def lasso_path(
     y: Any,
     *,
     alphas: Any = 100,
-    eps: float = 1e-3,
+    eps: float = EPS,
     tol: float = TOL,
     max_iter: int = MAX_ITER,
     sample_weight: Any = None,
@@ -95,15 +96,16 @@ class Lasso(_LassoModel):
 class LassoCV(_LassoModel):
     """`Lasso` with the one of `alphas` that has the least held-out squared error.
 
-    `alphas` and `eps` are as in `lasso_path`. A fit gives `alpha_`, `alphas_` and `mse_path_`,
-    which has a column a fold.
+    `alphas` and `eps` are as in `lasso_path`. With `eps=None` the grid is that of `eps=0.001`,
+    carried further down if columns in small units need it, or while the error is still falling.
+    A fit gives `alpha_`, `alphas_` and `mse_path_`, which has a column a fold.
     """
 
     def __init__(
         self,
         *,
         alphas: Any = 100,
-        eps: float = 1e-3,
+        eps: float | None = None,
         fit_intercept: bool = True,
         cv: Any = 5,
         tol: float = TOL,
@@ -123,10 +125,18 @@ class LassoCV(_LassoModel):
         data = self._data(X, y, sample_weight, self.fit_intercept)
         folds, design = make_folds(data, self.cv), Design(data)
         solver = solver_for(design)
-        alphas = _alpha_grid(self.alphas, self.eps, solver.state.targets / design.total_weight)
-        scorer = _FoldScorer(design, solver, alphas, stopping)
+        eps = EPS if self.eps is None else self.eps
+        alphas = _alpha_grid(self.alphas, eps, solver.state.targets / design.total_weight)
+        is_open = self.eps is None and _is_count(self.alphas) and alphas.size > 1
+        if is_open and (least := _least_useful_alpha(design, solver)) < alphas[-1] / 10:
+            alphas = _carry_on(alphas, least)
         threads = threads if data.X.size > SMALL_CELLS else 1
-        errors = np.column_stack(run_tasks(scorer.errors, folds, threads, stop=stopping.flag))
+        while True:
+            scorer = _FoldScorer(design, solver, alphas, stopping)
+            errors = np.column_stack(run_tasks(scorer.errors, folds, threads, stop=stopping.flag))
+            if not (is_open and _is_still_falling(alphas, errors.mean(axis=1))):
+                break
+            alphas = _carry_on(alphas, alphas[-1] * EPS)
         best = errors.mean(axis=1).argmin()
         path = _run(solver, alphas[: best + 1] * design.total_weight, stopping)
         _warn_if_unfinished(scorer.outcomes + path.outcomes)
@@ -192,12 +202,41 @@ def _stopping(tol: Any, max_iter: Any) -> Stopping:
     return Stopping(check_number("tol", tol), most_epochs, stop_flag())
 
 
+def _is_count(alphas: Any) -> bool:
+    return alphas is None or isinstance(alphas, numbers.Integral)
+
+
 def _alpha_grid(alphas: Any, eps: Any, covariances: Floats) -> Floats:
     eps = check_number("eps", eps, positive=True, most=1)
-    if alphas is not None and not isinstance(alphas, numbers.Integral):
+    if not _is_count(alphas):
         return -np.sort(-check_alphas(alphas))
     count = check_count("alphas", 100 if alphas is None else alphas)
     return (np.abs(covariances).max() or 1.0) * np.geomspace(1, eps, count)
+
+
+def _carry_on(alphas: Floats, least: float) -> Floats:
+    ratio = alphas[1] / alphas[0]
+    steps = np.arange(1, np.log(least / alphas[-1]) / np.log(ratio) + 1)
+    return np.append(alphas, alphas[-1] * ratio**steps)
+
+
+def _least_useful_alpha(design: Design, solver: GramSolver | WorkingSetSolver) -> float:
+    """Where the grid would end if every column had the units of the smallest.
+
+    Among very many columns the median one stands in, as the path's far end is costly there.
+    """
+    live = design.norms > 0
+    if not solver.state.targets[live].any():
+        return np.inf
+    norms, targets = design.norms[live], solver.state.targets[live]
+    unit = norms.min() if isinstance(solver, GramSolver) else np.median(norms)
+    return EPS * unit * np.abs(targets / norms).max() / design.total_weight
+
+
+def _is_still_falling(alphas: Floats, errors: Floats) -> bool:
+    """Whether the last tripling of alpha costs over 1%, and the fit is not yet exact."""
+    before = errors[alphas > 3 * alphas[-1]][-1]
+    return errors[-1] == errors.min() and 1e-12 * errors[0] < errors[-1] < 0.99 * before
 
 
 def _run(solver: GramSolver | WorkingSetSolver, penalties: Floats, stopping: Stopping) -> Path:

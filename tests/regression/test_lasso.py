@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
 
+from fastmine._runtime.pool import time_limit
 from fastmine.regression import Lasso, LassoCV, LinearRegression, lasso_path
 from fastmine.regression._linear import lasso_solver
 from tests.estimator_checks import check_conventions
@@ -119,3 +120,29 @@ def test_grid_search_in_worker_processes():
     X, y = correlated(np.random.default_rng(0), 60, 10)
     searches = (GridSearchCV(Lasso(), {"alpha": [0.01, 1]}, n_jobs=n).fit(X, y) for n in (1, 2))
     assert_allclose(*(search.cv_results_["mean_test_score"] for search in searches))
+
+
+@pytest.mark.parametrize("shape", [(200, 5), (100, 150)])
+@pytest.mark.parametrize(("unit", "noise"), [(1e7, 0.01), (1, 1e-6)])
+def test_the_default_grid_goes_as_far_as_the_data_need(shape, unit, noise):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=shape)
+    y = X[:, :3].sum(axis=1) + noise * rng.normal(size=len(X))
+    X[:, 0] *= unit
+    ours, capped = LassoCV(alphas=20).fit(X, y), LassoCV(alphas=20, eps=1e-3).fit(X, y)
+    assert_array_equal(ours.alphas_[:20], capped.alphas_)
+    assert np.std(ours.predict(X) - y) < 2 * noise < np.std(capped.predict(X) - y)
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-12])
+def test_thousands_of_near_copies_of_a_few_columns(tol):
+    rng = np.random.default_rng(0)
+    X = np.tile(rng.normal(size=(30, 3)), 1500) + 1e-4 * rng.normal(size=(30, 4500))
+    y = X[:, :3].sum(axis=1) + rng.normal(size=30)
+    assert_optimal(X, y, *lasso_path(X, y, alphas=3, tol=tol)[:2], within=10 * tol)
+
+
+def test_a_long_fit_can_be_stopped():
+    X, y = correlated(np.random.default_rng(0), 500, 3000)
+    with pytest.raises(TimeoutError), time_limit(0.01):
+        Lasso(1e-9).fit(X, y)

@@ -26,6 +26,8 @@ from fastmine._runtime.kernel import kernel
 ROUNDING = 4 * float(np.finfo(np.float64).eps)
 # An epoch of descent costs about as much as adding this many features to the factor.
 FEATURES_AN_EPOCH = 4
+# Updated correlations drift by rounding, so they are computed afresh this often.
+EPOCHS_A_REFRESH = 8
 
 
 class State(NamedTuple):
@@ -163,7 +165,8 @@ def solve_on_gram(
     """
     epochs = unfinished = 0
     while True:
-        recompute_correlations(gram, state)
+        if epochs % EPOCHS_A_REFRESH == 0:
+            recompute_correlations(gram, state)
         if count_unfactored(state.coef, factor) <= FEATURES_AN_EPOCH * (unfinished + 2):
             factor_support(gram, state.coef, factor, scratch, stop)
             solve_support(state, factor, penalty, scratch, stop)

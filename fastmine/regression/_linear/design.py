@@ -36,7 +36,7 @@ class Design:
 
     A dense `Z` is `stored`. A sparse one is `stored - outer(roots, pending)`, so it stays sparse.
     `norms` are its column norms. A column that varies by no more than the rounding of its own
-    values is set to zero.
+    values is set to zero. `is_wide` means dense, with more columns than rows.
     """
 
     def __init__(self, data: Data) -> None:
@@ -49,6 +49,7 @@ class Design:
         if scipy.sparse.issparse(X) and self.n_rows * self.n_columns <= SMALL_CELLS:
             X = X.toarray()
         self.is_sparse = scipy.sparse.issparse(X)
+        self.is_wide = self.n_columns > self.n_rows and not self.is_sparse
         self.pending = np.zeros(self.n_columns)
         with np.errstate(over="ignore", invalid="ignore"):
             self.y, self.y_mean = self._centre(data.y)
@@ -63,6 +64,7 @@ class Design:
         self._check_spreads()
         # How far each column may be from its true values: by their rounding, and by ours.
         self.noise = EPSILON * (2 * self.total_weight**0.5 * np.abs(self.means) + 1024 * self.norms)
+        self.noise[self.norms == 0] = 0.0
         if (faint := (self.norms > 0) & (self.norms <= self.noise)).any():
             self.rescale(np.where(faint, 0.0, 1.0))
 

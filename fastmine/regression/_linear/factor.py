@@ -1,5 +1,6 @@
 """Factorisations of a design that reveal its rank, whatever the units of its columns."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ def square_root(design: Design, penalty: float = 0.0) -> Root:
     columns = np.flatnonzero(design.norms)
     if columns.size == 0:
         return Root(np.empty((0, 0)), columns)
-    if columns.size > design.n_rows and not (design.is_sparse or penalty):
+    if design.is_wide and not penalty:
         return _drop_noise(design.stored[:, columns], columns, design.noise)
     gram = design.gram()[np.ix_(columns, columns)]
     norms = np.sqrt(gram.diagonal() + penalty)
@@ -45,9 +46,14 @@ def square_root(design: Design, penalty: float = 0.0) -> Root:
     matrix = np.triu(factor) * norms[order - 1]
     if trusted < columns.size:
         _measure_faint_columns(design, penalty, matrix, columns, trusted)
-    elif (design.noise[columns] < TRUSTED_SHARE * design.norms[columns]).all():
+    elif _is_precise(design):
         return Root(matrix, columns)
     return _drop_noise(matrix, columns, design.noise)
+
+
+def _is_precise(design: Design) -> bool:
+    """Whether the rounding of the data is too small to pass for a trusted direction."""
+    return bool((design.noise <= TRUSTED_SHARE * design.norms).all())
 
 
 def _measure_faint_columns(
@@ -78,12 +84,20 @@ def _drop_noise(matrix: Floats, columns: Longs, noise: Floats) -> Root:
     return Root(triangle[:rank] * noise[columns[order]], columns[order])
 
 
-def whitener(design: Design, root: Root) -> tuple[Floats, Floats | None]:
-    """Return `W` such that `W @ W.T` inverts the Gram matrix of `root`.
+def whitener(design: Design, penalty: float) -> tuple[Floats, Floats | None]:
+    """Return `W` such that `W @ W.T` inverts the Gram matrix, with `penalty` on its diagonal.
 
     Short of rank it is the pseudo-inverse for standardised columns, and an orthonormal basis of
     the standardised weights that the data determine comes with it.
     """
+    if design.is_wide and not penalty and _is_precise(design):
+        standardised = copy.copy(design)
+        norms = np.where(design.norms > 0, design.norms, 1.0)
+        standardised.stored = design.stored / norms
+        if left := left_spectrum(standardised):
+            vectors = standardised.Z.correlate(left.vectors / left.values)
+            return vectors / left.values / norms[:, None], vectors
+    root = square_root(design, penalty)
     rank = len(root.matrix)
     inverse = np.zeros((design.n_columns, rank))
     if rank == 0:
@@ -112,8 +126,7 @@ def left_spectrum(design: Design, penalty: float = 0.0) -> Spectrum | None:
 
 def right_spectrum(design: Design, penalty: float = 0.0) -> Spectrum:
     """The spectrum with right singular vectors, for use with ridge penalties from `penalty` up."""
-    is_wide = design.n_columns > design.n_rows and not design.is_sparse
-    if is_wide and (left := left_spectrum(design, penalty)):
+    if design.is_wide and (left := left_spectrum(design, penalty)):
         return Spectrum(left.values, design.Z.correlate(left.vectors / left.values))
     matrix, columns = square_root(design)
     vectors = np.zeros((design.n_columns, len(matrix)))

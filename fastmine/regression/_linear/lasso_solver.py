@@ -21,6 +21,7 @@ WHOLE_GRAM_COLUMNS = 1000
 # the second never.
 EAGER_SPARSE_GRAM, LARGEST_SPARSE_GRAM = 500, 6000
 LEAST_GROWTH = 64
+ROUGH_TOL = 1e-2
 ANDERSON_EPOCHS = 6
 
 
@@ -105,21 +106,27 @@ class WorkingSetSolver:
         return path
 
     def _solve(self, penalty: float, bar: float, stopping: Stopping) -> Outcome:
-        state, epochs = self.state, 0
+        state, epochs, has_moved = self.state, 0, False
         done, gap, noise = assess(state, self.design.y_norm, penalty, stopping.tol)
-        entering = self._strongest_outside(bar, noise)
+        waiting = self._waiting(bar, noise)
         while not (done or epochs >= stopping.max_iter or stopping.flag[0]):
-            remaining = stopping._replace(max_iter=stopping.max_iter - epochs)
+            entering = waiting[: max(LEAST_GROWTH, np.count_nonzero(state.coef))]
+            # While many features wait outside, a precise answer on the rest would be wasted.
+            is_rough = has_moved and waiting.size > max(LEAST_GROWTH, self.chosen.size // 8)
+            tol = max(ROUGH_TOL, stopping.tol) if is_rough else stopping.tol
+            remaining = Stopping(tol, stopping.max_iter - epochs, stopping.flag)
             inner = self._solve_chosen(entering, penalty, remaining)
-            epochs += inner.epochs
+            epochs, has_moved = epochs + inner.epochs, inner.epochs > 0
             residuals = self.design.y - self.columns.times(state.coef[self.chosen])
             state.correlations[:] = self.design.Z.correlate(residuals)
             done, gap, noise = assess(state, self.design.y_norm, penalty, stopping.tol)
             if not done:
-                if self.chosen.size > 3 * np.count_nonzero(state.coef) + 8 * LEAST_GROWTH:
+                is_stale = self.chosen.size > 3 * np.count_nonzero(state.coef) + 8 * LEAST_GROWTH
+                # A round without progress must grow the set, or it would repeat for ever.
+                if has_moved and (is_stale or not inner.converged):
                     self._restart()
-                entering = self._strongest_outside(penalty, noise)
-                done = inner.converged and entering.size == 0
+                waiting = self._waiting(penalty, noise)
+                done = inner.converged and not is_rough and waiting.size == 0
         return Outcome(epochs, done, gap)
 
     def _restart(self) -> None:
@@ -128,24 +135,25 @@ class WorkingSetSolver:
         self.columns = self.design.columns(self.chosen)
         self.solver: GramSolver | None = None
 
-    def _strongest_outside(self, bar: float, noise: float) -> Longs:
-        norms, _, coef, correlations = self.state
-        excess = np.abs(correlations) - max(bar, 0.0) - noise * norms
+    def _waiting(self, bar: float, noise: float) -> Longs:
+        """The features outside whose correlation is above `bar`, the most promising first."""
+        norms = self.state.norms
+        excess = np.abs(self.state.correlations) - max(bar, 0.0) - noise * norms
         excess[self.chosen] = 0.0
-        wanting = np.flatnonzero(excess > 0)
-        most = max(LEAST_GROWTH, np.count_nonzero(coef))
-        return wanting[np.argsort(-excess[wanting] / norms[wanting], kind="stable")[:most]]
+        waiting = np.flatnonzero(excess > 0)
+        return waiting[np.argsort(-excess[waiting] / norms[waiting], kind="stable")]
 
     def _solve_chosen(self, entering: Longs, penalty: float, stopping: Stopping) -> Outcome:
         coef, epochs = self.state.coef, 0
         if entering.size:
             self.chosen = np.append(self.chosen, entering)
             self.columns = self.design.columns(self.chosen)
-        if self.design.is_sparse and self.chosen.size > LARGEST_SPARSE_GRAM:
+        is_oversize = self.design.is_sparse and self.chosen.size > LARGEST_SPARSE_GRAM
+        if is_oversize or (self.design.is_sparse and entering.size > EAGER_SPARSE_GRAM):
             self.solver = None
         if self.design.is_sparse and self.chosen.size > EAGER_SPARSE_GRAM and not self.solver:
             outcome = self._descend_sparse(penalty, stopping)
-            if outcome.converged or outcome.epochs >= stopping.max_iter or stopping.flag[0]:
+            if outcome.converged or is_oversize or stopping.flag[0]:
                 return outcome
             epochs = outcome.epochs
         if self.solver is None:
@@ -171,9 +179,8 @@ class WorkingSetSolver:
             columns.pending * design.total_weight,
         )
         state = State(*(array[self.chosen] for array in self.state))
-        most_epochs = stopping.max_iter
-        if size <= LARGEST_SPARSE_GRAM:
-            most_epochs = min(most_epochs, size**3 // (50 * (stored.nnz + design.n_rows)))
+        gram_cost = min(size, LARGEST_SPARSE_GRAM) ** 3 // (50 * (stored.nnz + design.n_rows))
+        most_epochs = min(max(gram_cost, 1), stopping.max_iter)
         history, epochs = np.empty((ANDERSON_EPOCHS, size)), 0
         residuals = design.y - columns.times(state.coef)
         while True:

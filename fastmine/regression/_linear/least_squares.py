@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from fastmine._kernels.linear.compensated import add_rows, add_sparse_rows, centre_and_weigh
 from fastmine._runtime.arrays import Floats, kernel_array
 from fastmine.regression._linear.design import EPSILON, Design
-from fastmine.regression._linear.factor import right_spectrum, square_root, whitener
+from fastmine.regression._linear.factor import right_spectrum, whitener
 
 # Sparse data with more columns are solved iteratively, with no square matrix.
 MOST_FACTORISED_SPARSE_COLUMNS = 2000
@@ -32,9 +32,9 @@ def least_squares(design: Design, penalty: float = 0.0) -> Solution:
     """Minimise the squared error plus `penalty` times the squared weights."""
     if is_iterative(design):
         return _solution(design, _iterate(design, penalty))
-    if penalty and design.n_columns > design.n_rows and not design.is_sparse:
+    if penalty and design.is_wide:
         return _solution(design, ridge_path(design, np.array([penalty]))[:, 0])
-    inverse, basis = whitener(design, square_root(design, penalty))
+    inverse, basis = whitener(design, penalty)
     return Solution(*_refine(design, penalty, inverse), inverse, basis)
 
 
