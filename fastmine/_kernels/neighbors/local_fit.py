@@ -1,0 +1,195 @@
+"""A tricube-weighted polynomial fit around each query (Cleveland and Devlin, 1988).
+
+Terms are orthogonalised one at a time by modified Gram-Schmidt, lowest degree first. A term that
+the earlier ones explain to within rounding is left out, so tied and collinear neighbours get the
+simpler model that they do determine.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmine._runtime.arrays import Floats, Longs
+from fastmine._runtime.intrinsics import is_set
+from fastmine._runtime.kernel import kernel
+
+EPSILON = float(np.finfo(np.float64).eps)
+RANK_TOLERANCE = 1e-7
+# A neighbour this near the edge is on it: rounding must not part equal distances such as 0.1's.
+EDGE = 1 - 1e-9
+
+
+class Neighbors(NamedTuple):
+    """Each of shape (queries, neighbours), nearest first."""
+
+    distances: Floats
+    rows: Longs
+    shares: Floats
+
+
+class Terms(NamedTuple):
+    """Values at the neighbours and, in the last place, at the query, which has weight 0."""
+
+    values: Floats  # (terms, neighbours + 1)
+    size: Floats  # weighted root mean square
+    noise: Floats  # how much of that may be rounding in the input
+
+
+class Work(NamedTuple):
+    weights: Floats  # (neighbours + 1), adding up to 1
+    residuals: Floats  # (neighbours + 1); the last ends as minus the prediction
+    features: Terms  # a constant 1, then each feature less the nearest neighbour's, over the radius
+    basis: Terms
+
+
+@kernel(inner=True, reassociate=True)
+def _weighted_dot(weights: Floats, a: Floats, b: Floats) -> float:
+    total = 0.0
+    for i in range(weights.size):
+        total += weights[i] * a[i] * b[i]
+    return total
+
+
+@kernel(inline=True)
+def _remove(values: Floats, basis: Terms, term: int, weights: Floats) -> float:
+    """Take out of `values` their part along a basis term; return its coefficient."""
+    direction = basis.values[term]
+    coefficient = _weighted_dot(weights, values, direction) / basis.size[term] ** 2
+    for i in range(values.size):
+        values[i] -= coefficient * direction[i]
+    return coefficient
+
+
+@kernel(inline=True)
+def _add_product(work: Work, a: int, b: int, rank: int) -> bool:
+    """Fit the product of two features as term number `rank`, unless it adds nothing."""
+    weights, features, basis = work.weights, work.features, work.basis
+    values, first, second = basis.values[rank], features.values[a], features.values[b]
+    for i in range(values.size):
+        values[i] = first[i] * second[i]
+    full_size = math.sqrt(_weighted_dot(weights, values, values))
+    if a == 0:
+        features.size[b] = full_size
+    noise = features.noise[a] * features.size[b] + features.noise[b] * features.size[a]
+    for term in range(rank):
+        noise += abs(_remove(values, basis, term, weights)) * basis.noise[term]
+    size = math.sqrt(_weighted_dot(weights, values, values))
+    if size <= RANK_TOLERANCE * full_size + noise or size < 1e-150:
+        return False
+    basis.size[rank], basis.noise[rank] = size, noise
+    _remove(work.residuals, basis, rank, weights)
+    return True
+
+
+@kernel(inner=True)
+def _solve(work: Work, degree: int) -> float:
+    """The fit at the query. Products with the constant give the terms of degree 0 and 1."""
+    n_features, rank = work.features.size.size, 0
+    work.residuals[-1] = 0.0
+    for a in range(n_features if degree == 2 else 1):
+        for b in range(a, n_features if degree else 1):
+            if rank < work.basis.size.size:
+                rank += _add_product(work, a, b, rank)
+    return -work.residuals[-1]
+
+
+@kernel(inline=True)
+def _tricube(ratio: float) -> float:
+    return (1 - ratio**3) ** 3 if ratio < EDGE else 0.0
+
+
+@kernel(inline=True)
+def _normalise(work: Work) -> bool:
+    """Make the weights add up to 1; return False if they are all zero."""
+    weights, ones = work.weights, work.features.values[0]
+    total = _weighted_dot(weights, ones, ones)
+    if total == 0:
+        return False
+    factor = 1 / total
+    for i in range(weights.size):
+        weights[i] *= factor
+    return True
+
+
+@kernel
+def fit_neighbors(
+    X: Floats,
+    y: Floats,
+    queries: Floats,
+    neighbors: Neighbors,
+    degree: int,
+    work: Work,
+    predicted: Floats,
+    stop: Longs,
+) -> None:
+    """Predict each query from its neighbours."""
+    values, k = work.features.values, neighbors.rows.shape[1]
+    for query in range(predicted.size):
+        if is_set(stop):
+            return
+        distances, rows = neighbors.distances[query], neighbors.rows[query]
+        shares = neighbors.shares[query]
+        last = k - 1
+        while last and shares[last] == 0:
+            last -= 1
+        radius = distances[last] if distances[last] > 0 else math.inf
+        for i in range(k):
+            work.weights[i] = shares[i] * _tricube(distances[i] / radius)
+        if not _normalise(work):
+            for i in range(k):
+                work.weights[i] = shares[i]
+            _normalise(work)
+        origin = X[rows[0]]
+        for i in range(k):
+            row = rows[min(i, last)]  # those with no share may be far enough away to overflow
+            work.residuals[i] = y[row] - y[rows[0]]
+            for j in range(origin.size):
+                values[j + 1, i] = (X[row, j] - origin[j]) / radius
+        for j in range(origin.size):
+            values[j + 1, k] = (queries[query, j] - origin[j]) / radius
+            work.features.noise[j + 1] = EPSILON * abs(origin[j]) / radius
+        predicted[query] = y[rows[0]] + _solve(work, degree)
+
+
+@kernel(inline=True)
+def _window_start(x: Floats, query: float, k: int) -> int:
+    """Where the k values nearest to `query` begin in ascending `x`."""
+    low, high = 0, x.size - k
+    while low < high:
+        middle = (low + high) >> 1
+        if query - x[middle] > x[middle + k] - query:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def fit_windows(
+    x: Floats, y: Floats, queries: Floats, degree: int, work: Work, predicted: Floats, stop: Longs
+) -> None:
+    """The same for one ascending feature, whose neighbours are a run of `x`.
+
+    Which of the rows tied at the edge are in the run matters only when all weights would be zero.
+    Such a query gets NaN, and is left to `fit_neighbors`.
+    """
+    weights, residuals, values = work.weights, work.residuals, work.features.values[1]
+    k = weights.size - 1
+    for number, query in enumerate(queries):
+        if is_set(stop):
+            return
+        start = _window_start(x, query, k)
+        near_x, near_y = x[start : start + k], y[start : start + k]
+        nearest = _window_start(near_x, query, 1)
+        origin, level = near_x[nearest], near_y[nearest]
+        per_radius = 1 / max(query - near_x[0], near_x[-1] - query)
+        for i in range(k):
+            weights[i] = _tricube(abs(near_x[i] - query) * per_radius)
+        for i in range(k):
+            values[i] = (near_x[i] - origin) * per_radius
+        for i in range(k):
+            residuals[i] = near_y[i] - level
+        values[k] = (query - origin) * per_radius
+        work.features.noise[1] = EPSILON * abs(origin) * per_radius
+        predicted[number] = level + _solve(work, degree) if _normalise(work) else math.nan

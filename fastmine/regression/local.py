@@ -1,0 +1,120 @@
+"""Local polynomial regression (LOESS)."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from fastmine._estimator import Regressor, check_choice, check_count
+from fastmine._kernels.neighbors.local_fit import Neighbors, Terms, Work, fit_neighbors, fit_windows
+from fastmine._runtime.arrays import Floats, Longs
+from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag, thread_count
+from fastmine._search.neighborhoods import Batch, Neighborhoods
+from fastmine.neighbors import METRICS
+
+ROWS_PER_TERM = 5
+THREADED_STEPS = 500_000
+
+
+class LocalRegression(Regressor):
+    """For each query, fit a polynomial to its nearest rows, with tricube weights by distance.
+
+    n_neighbors: rows in each fit. None takes twice the square root of the number of rows, or five
+        for each term of the polynomial if that is more; `n_neighbors_` is the number used.
+    degree: 0 (a mean), 1 (a plane) or 2 (with squares and products).
+    metric: as in `NeighborIndex`. Columns are not scaled.
+
+    Terms that the neighbours do not determine are left out of that fit. In `fit`, a row of
+    `sample_weight` w counts as w rows.
+    """
+
+    extrapolates = True
+
+    def __init__(
+        self,
+        n_neighbors: int | None = None,
+        *,
+        degree: int = 1,
+        metric: str = "euclidean",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.degree = degree
+        self.metric = metric
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        k = None if self.n_neighbors is None else check_count("n_neighbors", self.n_neighbors)
+        degree = int(check_choice("degree", self.degree, (0, 1, 2)))
+        metric = check_choice("metric", self.metric, METRICS)
+        thread_count(self.n_jobs)
+        values, target, weights = self._fit_input(X, y, sample_weight)
+        self.__dict__.pop("n_neighbors_", None)  # a failed fit must not leave half of a model
+        n_terms = math.comb(values.shape[1] + degree, degree)
+        if k is None:
+            n_rows = max(1, len(values) if weights is None else int(weights.sum()))
+            k = min(n_rows, max(ROWS_PER_TERM * n_terms, math.isqrt(4 * n_rows)))
+        self._neighborhoods = Neighborhoods(values, weights, k, metric=metric, n_jobs=self.n_jobs)
+        self._values, self._target = values.copy("C"), target.copy()
+        self._degree, self._n_terms, self.n_neighbors_ = degree, n_terms, k
+        self._line = None
+        if values.shape[1] == 1 and weights is None and self._neighborhoods.index.scale == 1:
+            order = values[:, 0].argsort()
+            self._line = values[order, 0], target[order]
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        queries = self._predict_input(X)
+        if self._line is None:
+            return self._from_index(queries)
+        distinct, places = np.unique(queries[:, 0], return_inverse=True)
+        predicted = self._from_line(*self._line, distinct)
+        if (tied := np.isnan(predicted)).any():
+            predicted[tied] = self._from_index(distinct[tied, None])
+        return predicted[places]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_neighbors_")
+
+    def _from_line(self, x: Floats, y: Floats, queries: Floats) -> Floats:
+        predicted = np.empty(queries.size)
+
+        def fit_part(part: slice, work: Work, stop: Longs) -> None:
+            fit_windows(x, y, queries[part], self._degree, work, predicted[part], stop)
+
+        self._in_parts(fit_part, queries.size, self._neighborhoods.k)
+        return predicted
+
+    def _from_index(self, queries: Floats) -> Floats:
+        predicted = np.empty(len(queries))
+        for batch in self._neighborhoods.batches(queries, self.n_jobs):
+            predicted[batch.queries] = self._from_batch(queries[batch.queries].copy("C"), batch)
+        return predicted
+
+    def _from_batch(self, queries: Floats, batch: Batch) -> Floats:
+        X, y, predicted = self._values, self._target, np.empty(len(queries))
+
+        def fit_part(part: slice, work: Work, stop: Longs) -> None:
+            neighbors = Neighbors(batch.distances[part], batch.rows[part], batch.shares[part])
+            fit_neighbors(X, y, queries[part], neighbors, self._degree, work, predicted[part], stop)
+
+        self._in_parts(fit_part, *batch.rows.shape)
+        return predicted
+
+    def _in_parts(self, fit_part: Callable[[slice, Work, Longs], None], size: int, k: int) -> None:
+        """Share `size` queries among threads, each with its own work arrays."""
+        n_features, rank, stop = self._values.shape[1], min(self._n_terms, k), stop_flag()
+
+        def run(ends: tuple[int, int]) -> None:
+            features, basis = _blank_terms(n_features + 1, k), _blank_terms(rank, k)
+            fit_part(slice(*ends), Work(np.zeros(k + 1), np.zeros(k + 1), features, basis), stop)
+
+        small = size * k * self._n_terms * rank < THREADED_STEPS
+        threads = 1 if small else thread_count(self.n_jobs)
+        run_tasks(run, even_ranges(size, threads), threads, stop=None if small else stop)
+
+
+def _blank_terms(count: int, k: int) -> Terms:
+    """Terms that all start as the constant 1."""
+    return Terms(np.ones((count, k + 1)), np.ones(count), np.zeros(count))

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.exceptions import NotFittedError
+from sklearn.neighbors import KNeighborsRegressor
+
+from fastmine._search import neighborhoods
+from fastmine.regression import KNNRegressor
+from tests.estimator_checks import check_conventions
+from tests.naive import neighbors as naive
+
+
+def test_worked_value():
+    model = KNNRegressor().fit(np.c_[[1, 2, 3, 4, 5, 50]], [18, 20, 21, 22, 21, 99])
+    assert model.predict([[3]]) == 20.4
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+def test_agrees_with_scikit_learn(weights, metric):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 4)), rng.normal(size=300)
+    options = {"n_neighbors": 7, "weights": weights, "metric": metric}
+    expected = KNeighborsRegressor(**options).fit(X[:300], y).predict(X)
+    assert_allclose(KNNRegressor(**options).fit(X[:300], y).predict(X), expected, atol=1e-13)
+
+
+def test_ties_go_to_the_lowest_rows():
+    rng = np.random.default_rng(1)
+    X, y = rng.integers(0, 3, (500, 2)) * 1.0, rng.normal(size=500)
+    assert_allclose(KNNRegressor().fit(X, y).predict(X), y[naive.nearest(X, X, 5)[1]].mean(axis=1))
+
+
+def test_exact_matches_take_all_the_weight():
+    model = KNNRegressor(3, weights="distance").fit([[0], [0], [4]], [1, 2, 9])
+    assert_allclose(model.predict([[0], [3]]), [1.5, 6])
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+@pytest.mark.parametrize("parts", [1, 10])
+def test_a_weight_counts_as_that_many_rows(weights, parts, monkeypatch):
+    monkeypatch.setattr(neighborhoods, "BATCH_CELLS", 100)
+    rng = np.random.default_rng(2)
+    X, y, counts = rng.normal(size=(200, 2)), rng.normal(size=200), rng.integers(0, 5, 200)
+    repeated = KNNRegressor(3 * parts, weights=weights).fit(X.repeat(counts, 0), y.repeat(counts))
+    weighted = KNNRegressor(3, weights=weights).fit(X, y, sample_weight=counts / parts)
+    assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-12)
+
+
+def test_too_few_rows_leave_no_model():
+    model = KNNRegressor(2).fit([[0], [1]], [0, 1])
+    with pytest.raises(ValueError, match="n_neighbors is 2, but n_samples = 1"):
+        model.fit([[0]], [0])
+    with pytest.raises(NotFittedError):
+        model.predict([[0]])
+    with pytest.raises(ValueError, match="scale sample_weight"):
+        model.fit([[0], [1]], [0, 1], sample_weight=[0.5, 0.5])
+
+
+def test_conventions():
+    check_conventions(KNNRegressor(), grid={"weights": ["uniform", "distance"]})
