@@ -1,0 +1,175 @@
+"""Isotonic regression: the monotone function nearest to the data in squared error."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from fastmine._estimator import Regressor, check_choice, linear_formula
+from fastmine._kernels.pava import CHUNK, Blocks, expand, merge, pool
+from fastmine._runtime.arrays import Floats, Longs, kernel_array
+from fastmine._runtime.pool import even_ranges, run_tasks, thread_count
+from fastmine.data.matrix import as_vector, as_weights
+
+# Parts are cut by size alone, so that sums round alike for any number of threads.
+PART = 1 << 18
+# Values and weights within these bounds can be multiplied and added up safely.
+PLAIN_EXPONENTS = range(-200, 201)
+LEAST_WEIGHT = 2.0**-800
+
+
+def pava(
+    y: Any, weights: Any = None, *, increasing: bool = True, n_jobs: int | None = None
+) -> Floats:
+    """Return the monotone sequence nearest to `y` in weighted squared error.
+
+    A point of weight 0 takes the value of the last weighted point before it, or else of the first.
+    """
+    check_choice("increasing", increasing, (True, False))
+    threads = thread_count(n_jobs)
+    values = as_vector(y)
+    if values.size == 0 and (weights is None or np.size(weights) == 0):
+        return np.empty(0)
+    weights = as_weights(weights, values.size, name="weights")
+    kept = None if weights is None or weights.all() else np.flatnonzero(weights)
+    if weights is None or kept is None:
+        means, ends = _pool(values, weights, increasing, threads)
+    else:
+        means, ends = _pool(values[kept], weights[kept], increasing, threads)
+        ends = np.append(kept, values.size)[ends]
+    fitted = np.empty(values.size)
+
+    def fill(part: tuple[int, int]) -> None:
+        first = ends.searchsorted(part[0], "right")
+        expand(means[first:], ends[first:], *part, fitted)
+
+    run_tasks(fill, even_ranges(values.size, min(threads, values.size // PART)), threads)
+    return fitted
+
+
+class IsotonicRegression(Regressor):
+    """Fit a monotone function of one feature, given as a vector or a table of one column.
+
+    increasing: True, False, or "auto" for the direction with the smaller squared error.
+
+    Predictions join the points (`X_thresholds_`, `y_thresholds_`) with straight lines, and keep
+    the end values beyond them. Rows with equal x get one value. `increasing_` is the direction.
+    """
+
+    extrapolates = False
+
+    def __init__(self, *, increasing: bool | str = True, n_jobs: int | None = None) -> None:
+        self.increasing = increasing
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        direction = check_choice("increasing", self.increasing, (True, False, "auto"))
+        threads = thread_count(self.n_jobs)
+        values, target, weights = self._fit_input(_as_one_column(X), y, sample_weight)
+        scale = _safe_scale(target)
+        x, target, weights = _distinct_points(values[:, 0], _scaled(target, scale), weights)
+        choices = (True, False) if direction == "auto" else (bool(direction),)
+        fits = {choice: _pool(target, weights, choice, threads) for choice in choices}
+        self.increasing_ = choices[0]
+        if direction == "auto":
+            self.increasing_ = min(fits, key=lambda choice: _error(target, weights, *fits[choice]))
+        means, ends = fits[self.increasing_]
+        corners = np.column_stack([np.append(0, ends[:-1]), ends - 1]).ravel()
+        new = np.diff(corners, prepend=-1) > 0
+        self.X_thresholds_, self.y_thresholds_ = x[corners[new]], means.repeat(2)[new] / scale
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        queries = self._predict_input(_as_one_column(X))[:, 0]
+        x, y = self.X_thresholds_, self.y_thresholds_
+        queries = queries.clip(x[0], x[-1])
+        left = x.searchsorted(queries, "right") - 1
+        right = np.minimum(left + 1, x.size - 1)
+        # A fraction of the step stays finite where the slope that np.interp uses does not.
+        x_scale, y_scale = _safe_scale(x), _safe_scale(y)
+        x, y = x * x_scale, y * y_scale
+        passed, step = queries * x_scale - x[left], x[right] - x[left]
+        fraction = np.divide(passed, step, out=np.zeros_like(step), where=step > 0)
+        start, end = y[left], y[right]
+        predicted = start + fraction * (end - start)
+        return predicted.clip(np.minimum(start, end), np.maximum(start, end)) / y_scale
+
+    def to_text(self, digits: int = 6) -> str:
+        """The points that predictions join, one a line."""
+        [name] = self._feature_names()
+        points = zip(self.X_thresholds_, self.y_thresholds_, strict=True)
+        return "\n".join(
+            f"{name} = {float(x)!r}: y = {linear_formula(y, [], [], digits)}" for x, y in points
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+def _as_one_column(X: Any) -> Any:
+    shape = X.shape if hasattr(X, "shape") else np.shape(X)
+    if len(shape) == 1:
+        return np.asanyarray(X)[:, None]
+    if len(shape) == 2 and shape[1] != 1:
+        raise ValueError(f"isotonic regression takes one feature, but X has {shape[1]}: pick one")
+    return X
+
+
+def _safe_scale(values: Floats) -> float:
+    """1, or for huge or tiny values the power of two that brings them to a safe size."""
+    exponent = math.frexp(max(values.max(), -values.min()))[1]
+    return 1.0 if exponent in PLAIN_EXPONENTS else 2.0 ** min(PLAIN_EXPONENTS[-1] - exponent, 1000)
+
+
+def _scaled(values: Floats, scale: float) -> Floats:
+    return kernel_array(values if scale == 1 else values * scale, np.float64)
+
+
+def _safe_weights(weights: Floats) -> Floats:
+    return np.maximum(_scaled(weights, _safe_scale(weights)), LEAST_WEIGHT)
+
+
+def _blocks(size: int) -> Blocks:
+    return Blocks(np.empty(size), np.empty(size), np.empty(size, np.int64))
+
+
+def _pool(
+    y: Floats, weights: Floats | None, increasing: bool, threads: int
+) -> tuple[Floats, Longs]:
+    """The fitted value and the end of each block, for positive weights."""
+    scale = _safe_scale(y) * (1 if increasing else -1)
+    y = _scaled(y, scale)
+    given = np.empty(0) if weights is None else _safe_weights(weights)
+
+    def pool_part(start: int) -> Blocks:
+        end = min(start + PART, y.size)
+        stack = _blocks(end - start)
+        count = pool(y, given, start, end, stack, _blocks(CHUNK), _blocks(CHUNK))
+        return Blocks(*(field[:count] for field in stack))
+
+    parts = run_tasks(pool_part, range(0, y.size, PART), threads)
+    stack = Blocks(*map(np.concatenate, zip(*parts, strict=True)))
+    height = merge(stack)
+    return _scaled(stack.mean[:height], 1 / scale), stack.end[:height]
+
+
+def _distinct_points(
+    x: Floats, y: Floats, weights: Floats | None
+) -> tuple[Floats, Floats, Floats | None]:
+    """Ascending distinct x, each with the mean and the total weight of its weighted rows."""
+    order = x.argsort() if weights is None else (kept := np.flatnonzero(weights))[x[kept].argsort()]
+    x, y, weights = x[order], y[order], None if weights is None else _safe_weights(weights[order])
+    if (is_new := x[1:] != x[:-1]).all():
+        return x, y, weights
+    starts = np.flatnonzero(np.append(True, is_new))
+    weights = np.ones(x.size) if weights is None else weights
+    totals = np.add.reduceat(weights, starts)
+    means = np.add.reduceat(y * weights, starts) / totals
+    means = means.clip(np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts))
+    return x[starts], means, totals
+
+
+def _error(y: Floats, weights: Floats | None, means: Floats, ends: Longs) -> float:
+    return np.average((y - means.repeat(np.diff(ends, prepend=0))) ** 2, weights=weights)
