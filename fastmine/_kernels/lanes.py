@@ -1,7 +1,7 @@
 """Short vectors as values in kernels: 16 float64 or 32 float32 numbers worked on at once.
 
 LLVM vectorises only long, plain loops. These serve where it does not: short runs, sums kept in
-registers, comparisons turned into bit masks. They compile for any CPU. `+ - * /` work lane by
+registers, comparisons turned into bit masks. They compile for any CPU. `+ - *` work lane by
 lane and round as scalars do; wherever lanes are expected, a scalar stands for equal lanes.
 """
 
@@ -90,7 +90,6 @@ def _define_operator(function: Any, emit: Callable[..., Any]) -> None:
 _define_operator(operator.add, ir.IRBuilder.fadd)
 _define_operator(operator.sub, ir.IRBuilder.fsub)
 _define_operator(operator.mul, ir.IRBuilder.fmul)
-_define_operator(operator.truediv, ir.IRBuilder.fdiv)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -153,3 +152,31 @@ def not_above(typing_context: Any, a: Any, b: Any) -> Any:
         return builder.zext(bits, ir.IntType(64))
 
     return types.int64(a, b), _on_lanes(emit)
+
+
+@intrinsic
+def maximum(typing_context: Any, a: Any, b: Any) -> Any:
+    """The greater in each lane; `b` where either is NaN."""
+
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+    return _lanes_among(a, b)(a, b), _on_lanes(emit)
+
+
+@intrinsic
+def rounded(typing_context: Any, lanes: Any) -> Any:
+    return lanes(lanes), _on_lanes(lambda builder, vector: _call_llvm(builder, "rint", vector))
+
+
+@intrinsic
+def power_of_two(typing_context: Any, exponents: Any) -> Any:
+    """2 to the power of whole float64 numbers from -1022 to 1023."""
+
+    def emit(builder: Any, vector: Any) -> Any:
+        ints, longs = ir.VectorType(ir.IntType(32), WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
+        biased = builder.add(builder.fptosi(vector, ints), ints([1023] * WIDTH))
+        bits = builder.shl(builder.zext(biased, longs), longs([52] * WIDTH))
+        return builder.bitcast(bits, vector.type)
+
+    return exponents(LanesType(types.float64)), _on_lanes(emit)

@@ -3,25 +3,34 @@
 from fastmine.regression.baseline import Baseline
 from fastmine.regression.basis import BasisExpansion
 from fastmine.regression.components import PCR, PLS
+from fastmine.regression.isotonic import IsotonicRegression, pava
+from fastmine.regression.knn import KNNRegressor
 from fastmine.regression.lasso import Lasso, LassoCV, lasso_path
 from fastmine.regression.linear import LinearRegression
+from fastmine.regression.local import LocalRegression
 from fastmine.regression.ridge import Ridge, RidgeCV
 from fastmine.regression.selection import ForwardSelection
+from fastmine.regression.svr import SVR
 from fastmine.regression.trees import M5Rules, ModelTree, RegressionTree
 
 __all__ = [
     "PCR",
     "PLS",
+    "SVR",
     "Baseline",
     "BasisExpansion",
     "ForwardSelection",
+    "IsotonicRegression",
+    "KNNRegressor",
     "Lasso",
     "LassoCV",
     "LinearRegression",
+    "LocalRegression",
     "M5Rules",
     "ModelTree",
     "RegressionTree",
     "Ridge",
     "RidgeCV",
     "lasso_path",
+    "pava",
 ]

@@ -1,0 +1,21 @@
+"""What the SVR solvers take and give."""
+
+from typing import NamedTuple
+
+from fastmine._runtime.arrays import Floats
+
+
+class Problem(NamedTuple):
+    points: Floats  # centred; for RBF, scaled so that the kernel is 2 ** -(squared distance)
+    y: Floats
+    limit: Floats  # on the size of each point's dual coefficient; positive
+    epsilon: float
+    rbf: bool
+
+
+class Solution(NamedTuple):
+    coefficient: Floats
+    slopes: Floats | None  # for the linear kernel
+    intercept: float
+    steps: int
+    converged: bool
