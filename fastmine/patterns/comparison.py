@@ -14,9 +14,8 @@ from fastmine._runtime import pool
 from fastmine._runtime.progress import ProgressBar
 from fastmine.data.transactions import Transactions
 from fastmine.patterns import thresholds
-from fastmine.patterns.engines.mining import ALGORITHMS, find_itemsets
+from fastmine.patterns.engines.mining import ALGORITHMS, compile_algorithms, find_itemsets
 from fastmine.patterns.engines.plan import Found, Query, Run
-from fastmine.patterns.engines.rows import sorted_rows
 from fastmine.patterns.itemsets import checked_algorithm, checked_run
 from fastmine.patterns.limits import MAX_RESULTS, TooManyPatterns
 from fastmine.results.table import Table
@@ -79,7 +78,7 @@ def compare_algorithms(
     settings = [(s, thresholds.frequency(len(baskets), s, None).min_count) for s in supports]
     if not names or not settings:
         raise ValueError("give at least one algorithm and one support")
-    _compile(names, kind)
+    compile_algorithms(names, kind)
     rows = []
     failed: dict[str, _Outcome] = {}
     with ProgressBar("comparing" if progress else None) as bar:
@@ -115,15 +114,6 @@ def _choose_supports(baskets: Transactions, run: Run) -> list[float]:
     top = max(min(highest, 100 * fits), 1.25 * fits)
     supports = np.geomspace(top, fits, N_SUPPORTS) / max(top, len(baskets))
     return [float(f"{support:.4g}") for support in supports[:-1]] + [float(supports[-1])]
-
-
-def _compile(algorithms: list[str], kind: str) -> None:
-    sample = Transactions([[0, 1, 2], [0, 1, 2], [0, 1], [2]])
-    sorted_rows(sample, np.arange(3, dtype=np.int32), 1)  # Eclat needs it only for sparse data
-    for name in ("eclat", "fpgrowth") * ("auto" in algorithms) + tuple(algorithms):
-        find_itemsets(sample, Query(1, kind), name, Run(1))
-    if "apriori" in algorithms:  # it has Eclat count its larger results first
-        find_itemsets(sample, Query(1), "eclat", Run(1))
 
 
 def _measure(mine: Callable[[], Found], seconds: float) -> tuple[_Outcome, tuple[int, int] | None]:

@@ -1,5 +1,6 @@
 """Itemsets and rules straight from their definitions."""
 
+from collections import Counter
 from fractions import Fraction
 from itertools import combinations
 
@@ -11,8 +12,8 @@ def count(baskets, items):
 def frequent(baskets, min_count):
     """Grow itemsets an item at a time, and count each by a scan of all baskets."""
     baskets = [frozenset(basket) for basket in baskets]
-    items = sorted({item for basket in baskets for item in basket})
-    singles = [item for item in items if count(baskets, {item}) >= min_count]
+    seen = Counter(item for basket in baskets for item in basket)
+    singles = sorted(item for item in seen if seen[item] >= min_count)
     found, level = {}, [(item,) for item in singles]
     while level:
         counts = {grown: count(baskets, frozenset(grown)) for grown in level}

@@ -10,7 +10,8 @@ import pytest
 
 import fastmine as fm
 from fastmine.patterns import limits
-from fastmine.patterns.engines import depth_first, eclat, fpgrowth
+from fastmine.patterns.engines import depth_first, eclat, fpgrowth, mining
+from fastmine.patterns.engines.plan import Query, make_plan
 from tests.naive import itemsets as naive
 from tests.patterns.cases import (
     ALGORITHMS,
@@ -45,6 +46,7 @@ def test_matches_naive_under_every_option(kind):
 def test_matches_naive_on_rows_with_little_room(kind, monkeypatch):
     """Small data never leaves bitsets, fills a log or outgrows a stack by itself."""
     monkeypatch.setattr(eclat, "_fits_bitsets", lambda plan: False)
+    monkeypatch.setattr(fpgrowth, "MOST_TABLE_ITEMS", -1)
     monkeypatch.setattr(eclat, "FIRST_STACK_SIZE", 16)
     monkeypatch.setattr(fpgrowth, "FIRST_STACK_SIZE", 2)
     monkeypatch.setattr(depth_first, "LOG_SIZE", 8)
@@ -249,6 +251,17 @@ def test_nothing_frequent(baskets, algorithm):
 def test_bad_options(options, error, message):
     with pytest.raises(error, match=message):
         fm.frequent_itemsets(spelled("ab a"), **options)
+
+
+def test_auto_follows_the_shape():
+    def choice(rows, items, min_count, kind="all"):
+        onehot = np.random.default_rng(0).random((rows, items)) < 0.5
+        plan = make_plan(fm.Transactions.from_onehot(onehot), Query(min_count, kind))
+        return mining.choose_algorithm(plan)
+
+    assert choice(30_000, 16, 10) == "fpgrowth"
+    assert choice(30_000, 16, 5000) == choice(30_000, 16, 10, "closed") == "eclat"
+    assert choice(30_000, 50, 10) == choice(1000, 16, 10) == "eclat"
 
 
 def test_result_table():

@@ -27,7 +27,7 @@ from fastmine._kernels.itemsets.walk import (
     set_column,
     sort_columns,
 )
-from fastmine._runtime.arrays import Array, Longs, Words, signed
+from fastmine._runtime.arrays import Array, Ints, Longs, Words, signed
 from fastmine._runtime.intrinsics import highest_bit, is_set
 from fastmine._runtime.kernel import kernel
 
@@ -132,8 +132,19 @@ def _weigh_ancestors(tree: Array, columns: Array, chosen: int, space: Space) -> 
     return groups, nodes
 
 
-@kernel(inner=True)
-def _sum_over_supersets(table: Array) -> None:
+@kernel
+def tally_baskets(offsets: Longs, items: Ints, bit_of: Array, table: Array) -> None:
+    """Count each basket at the bits of its items: with few items, no tree is needed at all."""
+    for basket in range(offsets.size - 1):
+        bits = np.uint32(0)
+        for position in range(offsets[basket], offsets[basket + 1]):
+            bits |= bit_of[np.uint32(items[np.uint64(position)])]
+        table[bits] += 1
+
+
+@kernel
+def sum_over_supersets(table: Array) -> None:
+    """From the baskets with exactly these bits to those with at least these."""
     for at in range(0, table.size, 4):
         four = table[at : at + 4]
         four[2] += four[3]
@@ -203,7 +214,7 @@ def _extend_tree(top: Array, space: Space, walk: Walk, level: Any, child: Any, g
             table[i] = 0
         child.base = child.cells_top
         _copy_ancestors(tree, columns, groups, space, walk.columns[child.start : child.end], child)
-        _sum_over_supersets(table)
+        sum_over_supersets(table)
         if child.words:
             child.base = 0
     for step in range(groups):

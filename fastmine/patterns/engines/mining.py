@@ -1,24 +1,55 @@
 """Choosing an algorithm and running a query with it."""
 
+import math
+from collections.abc import Callable, Collection
+
 import numpy as np
 
+from fastmine._kernels.itemsets.walk import ALL
 from fastmine._runtime.arrays import Floats, Ints, Longs
 from fastmine.data.transactions import Transactions
 from fastmine.patterns.engines import depth_first
 from fastmine.patterns.engines.apriori import collect_apriori
 from fastmine.patterns.engines.eclat import prepare_eclat
-from fastmine.patterns.engines.fpgrowth import prepare_fpgrowth
+from fastmine.patterns.engines.fpgrowth import fits_table, prepare_fpgrowth
 from fastmine.patterns.engines.index import covered
 from fastmine.patterns.engines.plan import Found, Plan, Query, Run, make_plan
+from fastmine.patterns.engines.rows import sorted_rows
 from fastmine.patterns.limits import TooManyPatterns, too_many, too_many_itemsets, working_limit
 from fastmine.patterns.thresholds import UNLIMITED, lenient
 
 ALGORITHMS = ("apriori", "eclat", "fpgrowth")
-_DEPTH_FIRST = {"eclat": prepare_eclat, "fpgrowth": prepare_fpgrowth}
+
+# Where FP-Growth overtakes Eclat, as measured on generated data.
+FEW_ITEMS = 32
+MANY_BASKETS = 20_000
+TABLE_BREAK_EVEN = 25
+TREE_BREAK_EVEN = 10_000
 
 
 def choose_algorithm(plan: Plan) -> str:
-    return "eclat"
+    """Eclat, unless few items and many baskets promise a deep search.
+
+    Eclat's work is about the sum of all itemsets' counts, estimated here as if items were
+    independent. FP-Growth pays more for each basket, but then soon works on tables alone.
+    """
+    ranks, rows, goal = plan.code_of.size, len(plan.baskets), plan.goal
+    if goal.kind != ALL or not 0 < ranks <= FEW_ITEMS:
+        return "eclat"
+    cells = int(plan.counts.sum())
+    counts = [rows * (cells / rows / ranks) ** k for k in range(min(ranks, goal.longest) + 1)]
+    work = sum(math.comb(ranks, k) * count for k, count in enumerate(counts) if count >= goal.min_count)
+    break_even = TABLE_BREAK_EVEN if fits_table(plan) else TREE_BREAK_EVEN
+    return "fpgrowth" if rows >= MANY_BASKETS and work > break_even * cells else "eclat"
+
+
+def _depth_first(
+    baskets: Transactions, query: Query, algorithm: str, run: Run
+) -> tuple[Plan, Callable[[], depth_first.Walker], Run]:
+    plan = make_plan(baskets, query)
+    name = choose_algorithm(plan) if algorithm == "auto" else algorithm
+    prepare = prepare_eclat if name == "eclat" else prepare_fpgrowth
+    return plan, prepare(plan, run.threads), run
 
 
 def find_itemsets(baskets: Transactions, query: Query, algorithm: str, run: Run) -> Found:
@@ -26,9 +57,7 @@ def find_itemsets(baskets: Transactions, query: Query, algorithm: str, run: Run)
         return _filter_from_all(baskets, query, algorithm, run)
     if algorithm == "apriori":  # it needs every subset of a candidate
         return collect_apriori(make_plan(baskets, query._replace(touching=None)), run)
-    plan = make_plan(baskets, query)
-    prepare = _DEPTH_FIRST[choose_algorithm(plan) if algorithm == "auto" else algorithm]
-    return depth_first.collect(plan, prepare(plan, run.threads), run)
+    return depth_first.collect(*_depth_first(baskets, query, algorithm, run))
 
 
 def count_by_length(
@@ -38,9 +67,18 @@ def count_by_length(
         found = find_itemsets(baskets, query, algorithm, run)
         numbers = np.bincount(np.diff(found.offsets)).tolist()
         return {length: number for length, number in enumerate(numbers) if number}
-    plan = make_plan(baskets, query)
-    prepare = _DEPTH_FIRST[choose_algorithm(plan) if algorithm == "auto" else algorithm]
-    return depth_first.count_by_length(plan, prepare(plan, run.threads), run)
+    return depth_first.count_by_length(*_depth_first(baskets, query, algorithm, run))
+
+
+def compile_algorithms(algorithms: Collection[str], kind: str) -> None:
+    """Load or compile each kernel that these algorithms could need, whatever the data."""
+    one, many = Transactions([range(3)]), Transactions([range(3)] * 3)  # a tree, and a table
+    sorted_rows(one, np.arange(3, dtype=np.int32), 1)  # Eclat's, for sparse data
+    helpers = {"auto": ["eclat", "fpgrowth"], "apriori": ["eclat"]}
+    for algorithm in algorithms:
+        for name in [algorithm, *helpers.get(algorithm, [])]:
+            for baskets in (one, many):
+                find_itemsets(baskets, Query(1, kind), name, Run(1))
 
 
 def cross_support_ratios(item_counts: Longs, offsets: Longs, codes: Ints) -> Floats:
