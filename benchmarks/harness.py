@@ -64,3 +64,14 @@ def print_table(title, header, rows):
     print(f"\n### {title}\n")
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def print_ratios(title, header, rows):
+    """Print a table whose floats are ratios, with their geometric means as a last row."""
+    means = [
+        geometric_mean(column) if isinstance(column[0], float) else ""
+        for column in zip(*rows, strict=True)
+    ]
+    rows = [*rows, ["**Geometric mean**", *means[1:]]]
+    cells = [[f"{cell:,.1f}×" if isinstance(cell, float) else cell for cell in row] for row in rows]
+    print_table(title, header, cells)

@@ -72,10 +72,14 @@ def _table(plan: Plan, threads: int) -> Array:
 
     def tally(span: tuple[int, int]) -> Array:
         table = np.zeros(size, np.uint32)
-        fpgrowth.tally_baskets(baskets._offsets[span[0] : span[1] + 1], baskets._items, bit_of, table)
+        fpgrowth.tally_baskets(
+            baskets._offsets[span[0] : span[1] + 1], baskets._items, bit_of, table
+        )
         return table
 
     threads = min(threads_for(baskets, threads), baskets._items.size // size)
-    table = functools.reduce(np.add, run_tasks(tally, even_ranges(len(baskets), threads), max(1, threads)))
+    table = functools.reduce(
+        np.add, run_tasks(tally, even_ranges(len(baskets), threads), max(1, threads))
+    )
     fpgrowth.sum_over_supersets(table)
     return table

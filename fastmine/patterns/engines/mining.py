@@ -38,7 +38,9 @@ def choose_algorithm(plan: Plan) -> str:
         return "eclat"
     cells = int(plan.counts.sum())
     counts = [rows * (cells / rows / ranks) ** k for k in range(min(ranks, goal.longest) + 1)]
-    work = sum(math.comb(ranks, k) * count for k, count in enumerate(counts) if count >= goal.min_count)
+    work = sum(
+        math.comb(ranks, k) * count for k, count in enumerate(counts) if count >= goal.min_count
+    )
     break_even = TABLE_BREAK_EVEN if fits_table(plan) else TREE_BREAK_EVEN
     return "fpgrowth" if rows >= MANY_BASKETS and work > break_even * cells else "eclat"
 

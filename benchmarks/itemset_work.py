@@ -1,0 +1,121 @@
+"""The itemset workloads, and each peer as a function from Python lists to itemsets with counts."""
+
+import functools
+import importlib
+import warnings
+
+import fastmine as fm
+from benchmarks.harness import public_file
+
+PUBLIC = [
+    ("chess", 1600),
+    ("mushroom", 400),
+    ("connect", 54000),
+    ("retail", 44),
+    ("retail", 9),
+    ("T10I4D100K", 100),
+    ("T10I4D100K", 10),
+    ("bms1", 36),
+    ("bms2", 16),
+]
+PUBLIC_RULES = [("groceries", 10, 0.5), ("online_retail", 130, 0.8), ("retail", 44, 0.5)]
+GENERATED = {
+    "dense": lambda: fm.random_baskets(5000, 60, 25, n_patterns=20, pattern_length=8),
+    "sparse": lambda: fm.random_baskets(100_000, 1000, 10),
+    "long": lambda: fm.random_baskets(100_000, 1000, 40),
+    "million items": lambda: fm.random_baskets(
+        500_000, 4_000_000, 10, n_patterns=2_000_000, skew=0.7
+    ),
+}
+HAS_DATA = public_file("itemsets") is not None
+WORKLOADS = PUBLIC if HAS_DATA else [("dense", 1000), ("sparse", 100), ("sparse", 10)]
+RULE_WORKLOADS = PUBLIC_RULES if HAS_DATA else [("sparse", 100, 0.5)]
+# Shapes unlike those of the usual benchmark files.
+OTHER_WORKLOADS = [("adult", 100), ("diamonds", 10), ("online_retail", 60)] * HAS_DATA
+OTHER_WORKLOADS += [("long", 500), ("million items", 10)]
+TARGET = {"all": "s", "closed": "c", "maximal": "m"}
+
+
+def _read(name):
+    if name in GENERATED:
+        return GENERATED[name]()
+    if name in ("adult", "diamonds"):
+        import pandas
+
+        if name == "adult":
+            frame = pandas.read_csv(public_file("baskets/adult.data.gz"), header=None)
+        else:
+            frame = pandas.read_csv(public_file("tables/diamonds.csv.gz"))
+        return fm.Transactions.from_table(frame)
+    if name == "online_retail":
+        with warnings.catch_warnings(action="ignore"):  # stock codes that differ by case
+            path = public_file("baskets/online_retail.csv.gz")
+            return fm.read_baskets(path, basket="InvoiceNo", item="StockCode")
+    path = public_file(f"itemsets/{name}.dat.gz") or public_file(f"baskets/{name}.csv.gz")
+    return fm.read_baskets(path)
+
+
+@functools.lru_cache(maxsize=1)
+def lists(name):
+    """The baskets as lists. An empty one is added, or pyfim omits the items of every basket."""
+    return [*_read(name), []]
+
+
+def with_pyfim(algorithm, kind, baskets, min_count):
+    mine = getattr(importlib.import_module("fim"), algorithm)
+    return mine(baskets, target=TARGET[kind], supp=-min_count)
+
+
+def with_rusket(algorithm, kind, baskets, min_count):
+    import rusket
+
+    mine = getattr(rusket, algorithm)
+    return mine(rusket.from_transactions(baskets), min_support=(min_count - 0.5) / len(baskets))
+
+
+def with_mlxtend(algorithm, kind, baskets, min_count):
+    import pandas
+    from mlxtend import frequent_patterns, preprocessing
+
+    onehot = preprocessing.TransactionEncoder().fit(baskets).transform(baskets, sparse=True)
+    frame = pandas.DataFrame.sparse.from_spmatrix(onehot)
+    return getattr(frequent_patterns, algorithm)(frame, (min_count - 0.5) / len(baskets))
+
+
+_PYFIM = ["fpgrowth", "eclat", "apriori", "relim", "sam"]
+_PEERS = {
+    "pyfim": (with_pyfim, {"all": _PYFIM, "closed": [*_PYFIM, "ista"], "maximal": _PYFIM}),
+    "rusket": (with_rusket, {"all": ["fpgrowth", "eclat", "negfin"], "closed": ["lcm"]}),
+    "mlxtend": (with_mlxtend, {"all": ["fpgrowth"], "maximal": ["fpmax"]}),
+}
+
+
+def peers(kind):
+    """{(library, algorithm): function of baskets and min_count}"""
+    return {
+        (library, algorithm): functools.partial(mine, algorithm, kind)
+        for library, (mine, algorithms) in _PEERS.items()
+        for algorithm in algorithms.get(kind, [])
+    }
+
+
+def totals(result, n_baskets):
+    """The number of itemsets in any library's result, and the sum of their counts."""
+    if isinstance(result, list):
+        return len(result), sum(count for _, count in result)
+    return len(result), int((result["support"] * n_baskets).round().sum())
+
+
+def our_rules(baskets, min_count, confidence):
+    rules = fm.association_rules(
+        baskets, min_count=min_count, min_confidence=confidence, max_consequent_length=1
+    )
+    return rules[["antecedent", "consequent", "count", "confidence", "lift"]]
+
+
+def pyfim_rules(baskets, min_count, confidence):
+    import fim
+
+    return fim.arules(
+        baskets, supp=-min_count, conf=100 * confidence, zmin=2, mode="o", report="acl"
+    )
