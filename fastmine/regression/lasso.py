@@ -1,5 +1,6 @@
 """Least squares with a penalty on the absolute weights, which sets some of them to zero."""
 
+import functools
 import numbers
 import warnings
 from typing import Any, Self
@@ -13,12 +14,13 @@ from fastmine._runtime.pool import run_tasks, stop_flag, thread_count
 from fastmine.data.matrix import as_matrix, as_vector, as_weights
 from fastmine.regression._linear.design import SMALL_CELLS, Data, Design
 from fastmine.regression._linear.folds import Fold, check_alphas, fold_errors, make_folds
+from fastmine.regression._linear.lasso_polish import in_doubt, polish
 from fastmine.regression._linear.lasso_solver import (
     GramSolver,
     Outcome,
     Path,
+    Solver,
     Stopping,
-    WorkingSetSolver,
     solver_for,
 )
 from fastmine.regression._linear.model import LinearModel
@@ -49,7 +51,7 @@ def lasso_path(
     design = Design(Data(values, target, weights, names, fit_intercept=False))
     solver = solver_for(design)
     grid = _alpha_grid(alphas, eps, solver.state.targets / design.total_weight)
-    coefs, outcomes = _run(solver, grid * design.total_weight, stopping)
+    coefs, outcomes = _run(design, solver, grid, stopping)
     _warn_if_unfinished(outcomes)
     return grid, coefs, np.array([outcome.gap for outcome in outcomes]) / design.total_weight
 
@@ -87,7 +89,7 @@ class Lasso(_LassoModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         alpha, stopping = check_number("alpha", self.alpha), _stopping(self.tol, self.max_iter)
         design = Design(self._data(X, y, sample_weight, self.fit_intercept))
-        path = _run(solver_for(design), np.array([alpha * design.total_weight]), stopping)
+        path = _run(design, solver_for(design), np.array([alpha]), stopping)
         _warn_if_unfinished(path.outcomes)
         self._store_last(X, design, path)
         return self
@@ -138,7 +140,7 @@ class LassoCV(_LassoModel):
                 break
             alphas = _carry_on(alphas, alphas[-1] * EPS)
         best = errors.mean(axis=1).argmin()
-        path = _run(solver, alphas[: best + 1] * design.total_weight, stopping)
+        path = _run(design, solver, alphas[: best + 1], stopping)
         _warn_if_unfinished(scorer.outcomes + path.outcomes)
         self._store_last(X, design, path)
         self.alpha_, self.alphas_, self.mse_path_ = float(alphas[best]), alphas, errors
@@ -151,7 +153,7 @@ class _FoldScorer:
     def __init__(
         self,
         design: Design,
-        whole: GramSolver | WorkingSetSolver,
+        whole: Solver,
         alphas: Floats,
         stopping: Stopping,
     ) -> None:
@@ -160,20 +162,16 @@ class _FoldScorer:
 
     def errors(self, fold: Fold) -> Floats:
         errors = self._errors_by_subtraction(fold)
-        if errors is not None:
-            return errors
-        return fold_errors(
-            self.design.data, fold, lambda part: self._coefs(solver_for(part), part.total_weight)
-        )
+        return fold_errors(self.design.data, fold, self._coefs) if errors is None else errors
 
-    def _coefs(self, solver: GramSolver | WorkingSetSolver, total_weight: float) -> Floats:
-        coefs, outcomes = solver.path(self.alphas * total_weight, self.stopping)
+    def _coefs(self, part: Design) -> Floats:
+        coefs, outcomes = _solve(part, solver_for(part), self.alphas, self.stopping)
         self.outcomes.extend(outcomes)
         return coefs
 
     def _errors_by_subtraction(self, fold: Fold) -> Floats | None:
         """None unless the fold trains on all other rows, and they hold a fair share of the spread
-        of every column."""
+        of every column, and the answers are beyond doubt."""
         design, whole, (train, test) = self.design, self.whole, fold
         is_partition = (np.bincount(np.append(train, test), minlength=design.n_rows) == 1).all()
         if design.is_sparse or not is_partition or not isinstance(whole, GramSolver):
@@ -188,7 +186,11 @@ class _FoldScorer:
         y_square = design.y_norm**2 - y @ y - weight * y_move**2
         if (gram.diagonal() < design.norms**2 / 100).any() or y_square < design.y_norm**2 / 100:
             return None
-        coefs = self._coefs(GramSolver(gram, targets, y_square**0.5), weight)
+        solver = GramSolver(gram, targets, y_square**0.5)
+        coefs, outcomes = solver.path(self.alphas * weight, self.stopping)
+        if in_doubt(coefs, design.norms, solver.y_norm, self.stopping.tol).any():
+            return None
+        self.outcomes.extend(outcomes)
         residuals = Z @ coefs
         residuals -= np.column_stack([y, roots]) @ [
             np.ones(coefs.shape[1]),
@@ -220,7 +222,7 @@ def _carry_on(alphas: Floats, least: float) -> Floats:
     return np.append(alphas, alphas[-1] * ratio**steps)
 
 
-def _least_useful_alpha(design: Design, solver: GramSolver | WorkingSetSolver) -> float:
+def _least_useful_alpha(design: Design, solver: Solver) -> float:
     """Where the grid would end if every column had the units of the smallest.
 
     Among very many columns the median one stands in, as the path's far end is costly there.
@@ -239,9 +241,15 @@ def _is_still_falling(alphas: Floats, errors: Floats) -> bool:
     return errors[-1] == errors.min() and 1e-12 * errors[0] < errors[-1] < 0.99 * before
 
 
-def _run(solver: GramSolver | WorkingSetSolver, penalties: Floats, stopping: Stopping) -> Path:
-    """On a worker thread, where Ctrl-C can stop it."""
-    return run_tasks(lambda _: solver.path(penalties, stopping), [0], 1, stop=stopping.flag)[0]
+def _solve(design: Design, solver: Solver, alphas: Floats, stopping: Stopping) -> Path:
+    penalties = alphas * design.total_weight
+    return polish(design, penalties, solver.path(penalties, stopping), stopping)
+
+
+def _run(design: Design, solver: Solver, alphas: Floats, stopping: Stopping) -> Path:
+    """Solve on a worker thread, where Ctrl-C can stop it."""
+    work = functools.partial(_solve, design, solver, alphas)
+    return run_tasks(work, [stopping], 1, stop=stopping.flag)[0]
 
 
 def _warn_if_unfinished(outcomes: list[Outcome]) -> None:

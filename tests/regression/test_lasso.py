@@ -146,3 +146,15 @@ def test_a_long_fit_can_be_stopped():
     X, y = correlated(np.random.default_rng(0), 500, 3000)
     with pytest.raises(TimeoutError), time_limit(0.01):
         Lasso(1e-9).fit(X, y)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_huge_weights_that_cancel(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(12, 1)) + 1e-8 * rng.normal(size=(12, 4))
+    y = rng.normal(size=12)
+    assert_allclose(Lasso(1e-10).fit(X, y).coef_, exact_lasso(X, y, 1e-10)[0], rtol=1e-5)
+    fold = [(np.arange(8), np.arange(8, 12))]
+    coef, intercept = exact_lasso(X[:8], y[:8], 1e-10)
+    expected = np.mean((y[8:] - X[8:] @ coef - intercept) ** 2)
+    assert_allclose(LassoCV(alphas=[1e-10], cv=fold).fit(X, y).mse_path_, expected, rtol=1e-5)

@@ -98,9 +98,6 @@ class Design:
         shift = self.stored @ self.pending - self.roots * (self.pending @ self.pending) / 2
         return product.toarray() - np.outer(shift, self.roots) - np.outer(self.roots, shift)
 
-    def columns(self, indices: Any) -> "Columns":
-        return Columns(self.stored[:, indices], self.pending[indices], self.roots)
-
     def blocks(self, width: int) -> Iterator[tuple[slice, "Columns"]]:
         """Runs of rows, short enough that a dense product of `width` columns stays small."""
         stored = self.stored.tocsr() if self.is_sparse else self.stored
@@ -159,6 +156,14 @@ class Columns(NamedTuple):
     stored: Any
     pending: Floats
     roots: Floats
+
+    def take(self, indices: Any) -> "Columns":
+        return Columns(self.stored[:, indices], self.pending[indices], self.roots)
+
+    def dense(self) -> Floats:
+        if not scipy.sparse.issparse(self.stored):
+            return self.stored
+        return self.stored.toarray() - np.outer(self.roots, self.pending)
 
     def times(self, coef: Floats) -> Floats:
         product = self.stored @ coef

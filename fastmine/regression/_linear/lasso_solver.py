@@ -1,6 +1,6 @@
 """Lasso paths: warm starts, and working sets that grow until no feature outside wants in."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -132,7 +132,7 @@ class WorkingSetSolver:
     def _restart(self) -> None:
         """Forget the features that have no weight."""
         self.chosen = np.flatnonzero(self.state.coef)
-        self.columns = self.design.columns(self.chosen)
+        self.columns = self.design.Z.take(self.chosen)
         self.solver: GramSolver | None = None
 
     def _waiting(self, bar: float, noise: float) -> Longs:
@@ -147,7 +147,7 @@ class WorkingSetSolver:
         coef, epochs = self.state.coef, 0
         if entering.size:
             self.chosen = np.append(self.chosen, entering)
-            self.columns = self.design.columns(self.chosen)
+            self.columns = self.design.Z.take(self.chosen)
         is_oversize = self.design.is_sparse and self.chosen.size > LARGEST_SPARSE_GRAM
         if is_oversize or (self.design.is_sparse and entering.size > EAGER_SPARSE_GRAM):
             self.solver = None
@@ -161,7 +161,7 @@ class WorkingSetSolver:
             self.solver = GramSolver(gram, targets, self.design.y_norm)
             self.solver.state.coef[:] = coef[self.chosen]
         elif entering.size:
-            products = self.design.columns(entering).products(self.columns)
+            products = self.design.Z.take(entering).products(self.columns)
             self.solver.extend(products, self.state.targets[entering])
         outcome = self.solver.solve(penalty, stopping)
         coef[self.chosen] = self.solver.state.coef
@@ -194,6 +194,9 @@ class WorkingSetSolver:
             epochs += ANDERSON_EPOCHS
 
 
+Solver: TypeAlias = GramSolver | WorkingSetSolver
+
+
 def _extrapolate(
     history: Floats, columns: Columns, y: Floats, penalty: float
 ) -> tuple[Floats, Floats]:
@@ -215,7 +218,7 @@ def takes_whole_gram(design: Design) -> bool:
     return design.n_columns <= min(WHOLE_GRAM_COLUMNS, max(design.n_rows, LEAST_GROWTH))
 
 
-def solver_for(design: Design) -> GramSolver | WorkingSetSolver:
+def solver_for(design: Design) -> Solver:
     if takes_whole_gram(design):
         return GramSolver(design.gram(), design.Z.correlate(design.y), design.y_norm)
     return WorkingSetSolver(design)
