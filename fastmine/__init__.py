@@ -23,6 +23,13 @@ _HOMES = {
     "read_baskets": "data.basket_files",
     "read_table": "data.table_files",
     "shop_baskets": "data.generate",
+    "SequencePatterns": "patterns.sequential.mining",
+    "Sequences": "data.sequences",
+    "SequentialRules": "patterns.sequential.rules",
+    "frequent_sequences": "patterns.sequential.mining",
+    "random_sequences": "data.generate_sequences",
+    "read_sequences": "data.sequence_files",
+    "sequential_rules": "patterns.sequential.rules",
 }
 _TOPICS = ("classification", "evaluation", "explore", "neighbors", "plot", "regression")
 

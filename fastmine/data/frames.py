@@ -62,6 +62,16 @@ class FrameTable(ColumnSource):
         codes = np.where(values == values, np.searchsorted(labels, values), -1)
         return Coded(codes.astype(np.int32), labels.astype(object))
 
+    def times(self, position: int) -> Array | None:
+        column = nw.from_native(self.columns[position], series_only=True, pass_through=True)
+        if isinstance(column, nw.Series):
+            if isinstance(column.dtype, nw.Datetime) and column.dtype.time_zone:
+                column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+            elif column.dtype.is_integer() and column.null_count():
+                return None  # it would become floats, which lose digits
+            column = column.to_numpy()
+        return column if isinstance(column, np.ndarray) and column.dtype.kind in "ifmM" else None
+
 
 class ParquetTable(ColumnSource):
     def __init__(self, file: Any) -> None:

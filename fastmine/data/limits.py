@@ -4,6 +4,9 @@
 MAX_BASKETS = 2**31 - 1
 MAX_ITEMS = 2**31 - 1
 MAX_LINE_LENGTH = 2**26
+# The search for sequences numbers positions with int32, and gives each label two numbers.
+MAX_SEQUENCE_SIZE = 2**31 - 2
+MAX_SEQUENCE_LABELS = 2**30
 
 
 def check_limit(size: int, limit: int, what: str) -> None:

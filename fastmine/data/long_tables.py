@@ -105,7 +105,7 @@ def read_long(
             attribute.add(row_owners, column, batch)
         if isinstance(values, ListColumn):
             owners.extend(np.repeat(row_owners, values.lengths))
-            items.extend(_add_lists(encoder, values, batch))
+            items.extend(add_lists(encoder, values, batch))
         elif keys:
             owners.extend(row_owners)
             items.extend(encoder.add(values, batch.place))
@@ -116,7 +116,7 @@ def read_long(
     return Contents(packed, ids, {each.name: each.finish(baskets.count, ids) for each in carried})
 
 
-def _add_lists(encoder: ColumnEncoder, column: ListColumn, batch: Batch) -> Ints:
+def add_lists(encoder: ColumnEncoder, column: ListColumn, batch: Batch) -> Ints:
     def place(position: int) -> str:
         return batch.place(int(np.searchsorted(column.lengths.cumsum(), position, side="right")))
 

@@ -54,6 +54,10 @@ class ColumnSource(abc.ABC):
             )
         return self.names.index(find_column(self.names, column, option_name))
 
+    def times(self, position: int) -> Array | None:
+        """A whole column as an array of numbers, dates or durations, if it is held as one."""
+        return None
+
     def encode(self, positions: Sequence[int]) -> list[Coded]:
         """Read whole columns."""
         encoders = [ColumnEncoder(self.is_text) for _ in positions]

@@ -1,0 +1,118 @@
+"""The search for closed and maximal patterns, which leaves out branches that hold none."""
+
+from fastmine._kernels.sequences.absorption import (
+    fits_after_parent,
+    fits_in_front,
+    fits_in_last_event,
+)
+from fastmine._kernels.sequences.database import Database
+from fastmine._kernels.sequences.extension import Extensions, best_count, clear, deliver, gather
+from fastmine._kernels.sequences.insertion import Periods, can_insert
+from fastmine._kernels.sequences.search import (
+    Goal,
+    inherit_starts,
+    may_complete,
+    prepare,
+    prospects,
+    push_children,
+    write,
+)
+from fastmine._kernels.sequences.stacks import (
+    COUNT,
+    DEPTH,
+    LENGTH,
+    READY,
+    START,
+    STEP,
+    STOP,
+    Stacks,
+    pop,
+    push,
+)
+from fastmine._runtime.arrays import Ints, Longs
+from fastmine._runtime.kernel import kernel
+
+
+@kernel
+def search_closed(
+    database: Database,
+    goal: Goal,
+    roots: Ints,
+    stacks: Stacks,
+    found: Extensions,
+    periods: Periods,
+    output: Ints,
+    stop: Longs,
+) -> int:
+    """Find the closed or maximal patterns that start with each of `roots`.
+
+    Without `goal.look_inside`, some that another contains are written too.
+    """
+    while True:
+        status = prepare(database, goal, roots, stacks, found, len(output), stop)
+        if status != READY:
+            return status
+        length, count, start, n_ends = pop(stacks)
+        pattern, ends = stacks.pattern[:length], stacks.ends[:n_ends]
+        is_wanted, may_grow = prospects(database, goal, stacks, ends, length)
+        if not (is_wanted or may_grow) or fits_in_last_event(database, pattern, ends):
+            continue
+        size, distinct = gather(database, ends, found)
+        best = best_count(found, distinct)
+        may_grow = may_grow and best >= goal.min_count and may_complete(goal, stacks, found)
+        if may_grow and _is_absorbed(database, goal, periods, pattern, ends, count):
+            is_wanted = may_grow = False
+        needed = goal.min_count if goal.maximal else count
+        is_wanted = is_wanted and best < needed
+        if is_wanted and goal.look_inside:
+            is_wanted = not can_insert(database, periods, pattern, ends, count, needed, False)
+        if is_wanted:
+            write(stacks, length, count, output)
+        if may_grow:
+            first_child = push_children(goal, stacks, found, distinct, length + 1, start)
+            deliver(found, size, stacks.store)
+            _drop_absorbed(database, goal, stacks, found, ends, count, first_child)
+            inherit_starts(goal, stacks, ends, first_child)
+        clear(found, distinct)
+
+
+@kernel(inline=True)
+def _is_absorbed(
+    database: Database, goal: Goal, periods: Periods, pattern: Ints, ends: Longs, count: int
+) -> bool:
+    """Whether nothing that starts with this pattern can be closed."""
+    if goal.timed:
+        return not goal.has_max_span and fits_in_front(database, ends)
+    return can_insert(database, periods, pattern, ends, count, count, True)
+
+
+@kernel(inline=True)
+def _drop_absorbed(
+    database: Database,
+    goal: Goal,
+    stacks: Stacks,
+    found: Extensions,
+    parent: Longs,
+    parent_count: int,
+    first_child: int,
+) -> None:
+    """Take the children that a longer pattern absorbs off the stack, and close the holes."""
+    # A new event may bridge a greatest gap, and so raise a count, unless none can be higher.
+    may_open = goal.maximal or not goal.has_max_gap or parent_count == goal.min_count
+    children = stacks.nodes[first_child : stacks.state[DEPTH]]
+    stacks.state[DEPTH] = first_child
+    start = children[0, START]
+    for i in range(len(children)):
+        step, length, count = children[i, STEP], children[i, LENGTH], children[i, COUNT]
+        ends = stacks.store[children[i, START] : children[i, STOP]]
+        stacks.pattern[length - 1] = step
+        is_absorbed = database.joint and fits_in_last_event(database, stacks.pattern[:length], ends)
+        for joins in range(1 - may_open, 0 if step & 1 else 1 + database.joint):
+            is_absorbed = is_absorbed or fits_after_parent(
+                database, found, parent, ends, count, joins
+            )
+        if not is_absorbed:
+            for j in range(ends.size if start < children[i, START] else 0):
+                stacks.store[start + j] = ends[j]
+            push(stacks, step, length, count, start, start + ends.size)
+            start += ends.size

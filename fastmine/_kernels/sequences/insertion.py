@@ -1,0 +1,160 @@
+"""Find an item that fits inside a pattern in enough sequences (BIDE; Wang and Han, 2004).
+
+Match the pattern as early as possible, and as late as possible. An item fits before event `i` if
+it lies between the earliest match of event `i - 1` and the latest match of event `i`. This holds
+only without time limits. Sequences are matched when first needed: most checks fail within a few.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmine._kernels.sequences.database import Database, event_start
+from fastmine._kernels.sequences.extension import LOW
+from fastmine._runtime.arrays import Ints, Longs
+from fastmine._runtime.kernel import kernel
+
+
+class Periods(NamedTuple):
+    """Work arrays. `opens` and `closes` have a row for each sequence, a column for each event."""
+
+    cuts: Ints  # event `i` of the pattern is `pattern[cuts[i]:cuts[i + 1]]`
+    opens: Ints  # the position after the earliest match of the event before
+    closes: Ints  # the position at which the latest match of the event starts
+    votes: Ints  # for each item, the sequences in which it fits
+    voted_at: Longs  # for each item, the `clock` of its last vote
+    clock: Longs  # one number, which goes up for each sequence of each period
+
+
+@kernel(inner=True)
+def can_insert(
+    database: Database,
+    periods: Periods,
+    pattern: Ints,
+    ends: Longs,
+    count: int,
+    needed: int,
+    keep_end: bool,
+) -> bool:
+    """Whether one item fits into the pattern, at one place, in `needed` of its `count` sequences.
+
+    With `keep_end` the match may end no later than it did, so that the answer also holds for all
+    that grows from the pattern (BackScan). New events after the last are not tried.
+    """
+    n_events = _cut_events(pattern, periods.cuts)
+    matched, next_end = 0, 0
+    for event in range(n_events - 1, -1, -1):
+        steps = pattern[periods.cuts[event] : periods.cuts[event + 1]]
+        may_join = database.joint and not (keep_end and event == n_events - 1)
+        for joins in range(1 + may_join):
+            since = periods.clock[0] + 1
+            best, row = 0, 0
+            while best < needed <= best + count - row:
+                if row == matched:
+                    next_end = _match(
+                        database, periods, pattern, n_events, row, ends, next_end, keep_end
+                    )
+                    matched += 1
+                periods.clock[0] += 1
+                cell = row * n_events + event
+                first, last = periods.opens[cell], periods.closes[cell]
+                if joins:
+                    best = max(best, _vote_to_join(database, periods, steps, first, last, since))
+                else:
+                    best = max(best, _vote(database, periods, first, last, since))
+                row += 1
+            if best >= needed:
+                return True
+    return False
+
+
+@kernel(inline=True)
+def _cut_events(pattern: Ints, cuts: Ints) -> int:
+    n_events = 0
+    for i in range(pattern.size):
+        cuts[n_events] = i
+        n_events += 1 - (pattern[i] & 1)
+    cuts[n_events] = pattern.size
+    return n_events
+
+
+@kernel(inline=True)
+def _match(
+    database: Database,
+    periods: Periods,
+    pattern: Ints,
+    n_events: int,
+    row: int,
+    ends: Longs,
+    index: int,
+    keep_end: bool,
+) -> int:
+    """Fill a row for the sequence of `ends[index]`; return the index of the next sequence's."""
+    end = ends[index] & LOW
+    sequence = database.sequence[end]
+    position = database.bounds[sequence]
+    for event in range(n_events):
+        periods.opens[row * n_events + event] = position
+        if event < n_events - 1:
+            steps = pattern[periods.cuts[event] : periods.cuts[event + 1]]
+            position = database.event_end[_seek(database, steps, position, 1)]
+    stop = database.bounds[sequence + 1]
+    position = database.event_end[end] if keep_end else stop
+    for event in range(n_events - 1, -1, -1):
+        steps = pattern[periods.cuts[event] : periods.cuts[event + 1]]
+        position = event_start(database, _seek(database, steps, position - 1, -1))
+        periods.closes[row * n_events + event] = position
+    while index < ends.size and ends[index] & LOW < stop:
+        index += 1
+    return index
+
+
+@kernel(inline=True)
+def _seek(database: Database, steps: Ints, position: int, direction: int) -> int:
+    """The nearest match of an event, which is known to be there."""
+    item = steps[0] >> 1
+    while database.items[np.uint64(position)] != item or (
+        steps.size > 1 and not _holds_rest(database, steps, position)
+    ):
+        position += direction
+    return position
+
+
+@kernel(inline=True)
+def _holds_rest(database: Database, steps: Ints, position: int) -> bool:
+    """Whether the event whose `position` holds the first of `steps` holds the others too."""
+    matched = 1
+    for later in range(position + 1, database.event_end[position]):
+        if matched < steps.size and database.items[later] == steps[matched] >> 1:
+            matched += 1
+    return matched == steps.size
+
+
+@kernel(inline=True)
+def _vote(database: Database, periods: Periods, first: int, last: int, since: int) -> int:
+    """Give one vote to each item in a run of positions; return the most that any of them has."""
+    best, now = 0, periods.clock[0]
+    for position in range(first, last):
+        item = np.uint32(database.items[np.uint64(position)])
+        voted_at = periods.voted_at[item]
+        votes = periods.votes[item] * (voted_at >= since) + (voted_at != now)
+        periods.votes[item] = votes
+        periods.voted_at[item] = now
+        best = max(best, votes)
+    return best
+
+
+@kernel(inline=True)
+def _vote_to_join(
+    database: Database, periods: Periods, steps: Ints, first: int, last: int, since: int
+) -> int:
+    """Give one vote to each other item of the events, from `first` to `last`, that match."""
+    for step in steps:
+        periods.votes[step >> 1] = 0
+        periods.voted_at[step >> 1] = periods.clock[0]
+    best = 0
+    for position in range(first, database.event_end[last]):
+        if database.items[position] == steps[0] >> 1 and _holds_rest(database, steps, position):
+            start, stop = event_start(database, position), database.event_end[position]
+            best = max(best, _vote(database, periods, start, stop, since))
+    return best

@@ -1,0 +1,53 @@
+"""Cut each pattern of a complete prefix tree, between two events, into a rule.
+
+The part before the cut is an ancestor. The part after it is reached by suffix links, as in
+Aho and Corasick (1975): a node's link is its pattern without the first event.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmine._runtime.arrays import Bools, Ints, Longs
+from fastmine._runtime.intrinsics import is_set
+from fastmine._runtime.kernel import kernel
+
+
+class Cuts(NamedTuple):
+    """For each node."""
+
+    heads: Longs  # its pattern without the last event, or -1
+    tails: Longs  # its pattern without the first event, or -1
+    counts: Ints
+    may_precede: Bools
+    may_follow: Bools
+
+
+class Bars(NamedTuple):
+    confidence: float
+    lift: float
+    n_sequences: int
+
+
+@kernel
+def cut_rules(cuts: Cuts, bars: Bars, nodes: Longs, chain: Longs, rules: Longs, stop: Longs) -> int:
+    """Return how many rules `nodes` give; store those that fit as (before, after, whole)."""
+    size = 0
+    for node in nodes:
+        if is_set(stop):
+            break
+        n_cuts, after = 0, cuts.tails[node]
+        while after >= 0:
+            chain[n_cuts] = after
+            n_cuts, after = n_cuts + 1, cuts.tails[after]
+        count, before = np.int64(cuts.counts[node]), node
+        for cut in range(n_cuts - 1, -1, -1):
+            before, after = cuts.heads[before], chain[cut]
+            if count / cuts.counts[before] < bars.confidence:
+                break  # an earlier cut can only be less confident
+            lift = count * bars.n_sequences / (np.int64(cuts.counts[before]) * cuts.counts[after])
+            if lift >= bars.lift and cuts.may_precede[before] and cuts.may_follow[after]:
+                if size < len(rules):
+                    rules[size, 0], rules[size, 1], rules[size, 2] = before, after, node
+                size += 1
+    return size

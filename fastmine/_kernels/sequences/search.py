@@ -1,0 +1,198 @@
+"""Depth-first search for sequential patterns, on explicit stacks.
+
+The search allocates nothing: when an array is short of room it returns, and goes on from the same
+place once it is called again. It writes the tree of patterns in preorder, a node a row.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmine._kernels.sequences.database import Database
+from fastmine._kernels.sequences.extension import (
+    LOW,
+    Extensions,
+    best_count,
+    clear,
+    count_of,
+    deliver,
+    gather,
+    load_item,
+    reserve,
+)
+from fastmine._kernels.sequences.stacks import (
+    COUNT,
+    DEPTH,
+    FINISHED,
+    LENGTH,
+    NEXT_ROOT,
+    OUTPUT_FULL,
+    READY,
+    SHARED,
+    STACKS_FULL,
+    START,
+    STEP,
+    STOP,
+    WRITTEN,
+    Stacks,
+    is_short_of_room,
+    pop,
+    push,
+)
+from fastmine._runtime.arrays import Ints, Longs
+from fastmine._runtime.intrinsics import is_set
+from fastmine._runtime.kernel import kernel
+
+
+class Goal(NamedTuple):
+    min_count: int
+    min_length: int
+    max_length: int
+    required: Ints
+    maximal: bool
+    timed: bool  # there is a time limit of any sort
+    has_max_gap: bool
+    has_max_span: bool
+    look_inside: bool  # settle closed and maximal here, which time limits forbid
+
+
+@kernel
+def search_all(
+    database: Database,
+    goal: Goal,
+    roots: Ints,
+    stacks: Stacks,
+    found: Extensions,
+    output: Ints,
+    stop: Longs,
+) -> int:
+    """Find the frequent patterns that start with each of `roots`."""
+    while True:
+        status = prepare(database, goal, roots, stacks, found, len(output), stop)
+        if status != READY:
+            return status
+        length, count, start, n_ends = pop(stacks)
+        ends = stacks.ends[:n_ends]
+        is_wanted, may_grow = prospects(database, goal, stacks, ends, length)
+        if is_wanted:
+            write(stacks, length, count, output)
+        if may_grow:
+            size, distinct = gather(database, ends, found)
+            if best_count(found, distinct) >= goal.min_count and may_complete(goal, stacks, found):
+                first_child = push_children(goal, stacks, found, distinct, length + 1, start)
+                deliver(found, size, stacks.store)
+                inherit_starts(goal, stacks, ends, first_child)
+            clear(found, distinct)
+
+
+@kernel(inline=True)
+def prepare(
+    database: Database,
+    goal: Goal,
+    roots: Ints,
+    stacks: Stacks,
+    found: Extensions,
+    output_rows: int,
+    stop: Longs,
+) -> int:
+    """Have a node on the stack and room to visit it, or say why not."""
+    state = stacks.state
+    while state[DEPTH] == 0 and state[NEXT_ROOT] < roots.size:
+        item = roots[state[NEXT_ROOT]]
+        state[NEXT_ROOT] += 1
+        size, count = load_item(database, item, stacks.store[1:])
+        if count >= goal.min_count:
+            push(stacks, 2 * item, 1, count, 1, 1 + size)
+    if state[DEPTH] == 0 or is_set(stop):
+        return FINISHED
+    length = stacks.nodes[state[DEPTH] - 1, LENGTH]
+    state[SHARED] = min(state[SHARED], length - 1)
+    if state[WRITTEN] + length > output_rows:
+        return OUTPUT_FULL
+    return STACKS_FULL if is_short_of_room(stacks, found) else READY
+
+
+@kernel(inline=True)
+def prospects(
+    database: Database, goal: Goal, stacks: Stacks, ends: Longs, length: int
+) -> tuple[bool, bool]:
+    """Whether lengths and required items allow this pattern, and whether they allow longer ones."""
+    missing = _note_required(goal, stacks, length)
+    if length + missing > goal.max_length or _is_too_short(database, goal, ends, length):
+        return False, False
+    return missing == 0 and length >= goal.min_length, length < goal.max_length
+
+
+@kernel(inline=True)
+def _note_required(goal: Goal, stacks: Stacks, length: int) -> int:
+    """How many required items the pattern lacks."""
+    missing = 0
+    for i in range(goal.required.size):
+        if not 0 < stacks.required_at[i] < length:
+            is_here = goal.required[i] == stacks.pattern[length - 1] >> 1
+            stacks.required_at[i] = length if is_here else 0
+            missing += not is_here
+    return missing
+
+
+@kernel(inline=True)
+def may_complete(goal: Goal, stacks: Stacks, found: Extensions) -> bool:
+    """Whether each lacking item can still follow. Past a greatest gap, it may yet come in reach."""
+    for i in range(0 if goal.has_max_gap else goal.required.size):
+        step = 2 * goal.required[i]
+        reach = count_of(found, step) + count_of(found, step + 1)
+        if stacks.required_at[i] == 0 and reach < goal.min_count:
+            return False
+    return True
+
+
+@kernel(inline=True)
+def _is_too_short(database: Database, goal: Goal, ends: Longs, length: int) -> bool:
+    """Whether too few ends are followed by enough items to reach the least length."""
+    if length >= goal.min_length:
+        return False
+    roomy = 0
+    for word in ends:
+        end = word & LOW
+        roomy += length + database.bounds[database.sequence[end] + 1] - end > goal.min_length
+    return roomy < goal.min_count
+
+
+@kernel(inline=True)
+def push_children(
+    goal: Goal, stacks: Stacks, found: Extensions, distinct: int, length: int, start: int
+) -> int:
+    """Push the frequent steps, with places reserved for their ends; return where they begin.
+
+    The one that was seen last has the least left to match and is visited first, which keeps the
+    stacks short on long sequences.
+    """
+    first_child = stacks.state[DEPTH]
+    for step in found.distinct[:distinct]:
+        if count_of(found, step) >= goal.min_count:
+            stop = reserve(found, step, start)
+            push(stacks, step, length, count_of(found, step), start, stop)
+            start = stop
+    return first_child
+
+
+@kernel(inline=True)
+def inherit_starts(goal: Goal, stacks: Stacks, parent: Longs, first_child: int) -> None:
+    """Under time limits, replace the origin of each new end by the start of its match."""
+    if not goal.timed:
+        return
+    for child in range(first_child, stacks.state[DEPTH]):
+        ends = stacks.store[stacks.nodes[child, START] : stacks.nodes[child, STOP]]
+        for i in range(ends.size):
+            ends[i] = parent[np.uint64(ends[i] >> 32)] & ~LOW | ends[i] & LOW
+
+
+@kernel(inline=True)
+def write(stacks: Stacks, length: int, count: int, output: Ints) -> None:
+    """Write a pattern's node, after those of its prefixes that are not there yet."""
+    row = stacks.state[WRITTEN]
+    for i in range(stacks.state[SHARED], length):
+        output[row, STEP], output[row, LENGTH], output[row, COUNT] = stacks.pattern[i], i + 1, 0
+        row += 1
+    output[row - 1, COUNT] = count
+    stacks.state[WRITTEN], stacks.state[SHARED] = row, length

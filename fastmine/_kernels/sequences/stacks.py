@@ -1,0 +1,53 @@
+"""The stacks of a depth-first walk over patterns, which keeps no ends but those still to visit."""
+
+from typing import NamedTuple
+
+from fastmine._kernels.sequences.extension import Extensions
+from fastmine._runtime.arrays import Ints, Longs
+from fastmine._runtime.kernel import kernel
+
+# Columns of a node, in the output and on the stack. In the output, a COUNT of 0 marks a node that
+# is there only as the prefix of others. On the stack, its ends are `store[START:STOP]`.
+STEP, LENGTH, COUNT, START, STOP = range(5)
+# Entries of `Stacks.state`. SHARED is how many steps of the pattern the output already has.
+NEXT_ROOT, DEPTH, WRITTEN, SHARED = range(4)
+READY, FINISHED, OUTPUT_FULL, STACKS_FULL = range(4)
+
+
+class Stacks(NamedTuple):
+    state: Longs
+    nodes: Longs  # waiting to be visited
+    store: Longs  # their ends, from index 1
+    ends: Longs  # those of the node being visited
+    pattern: Ints  # and its steps
+    required_at: Longs  # for each required item, the length at which it entered the pattern
+
+
+@kernel(inline=True)
+def is_short_of_room(stacks: Stacks, found: Extensions) -> bool:
+    depth = stacks.state[DEPTH]
+    needed = stacks.nodes[depth - 1, START] + found.ends.size
+    return needed > stacks.store.size or depth + found.tally.size > len(stacks.nodes)
+
+
+@kernel(inline=True)
+def push(stacks: Stacks, step: int, length: int, count: int, start: int, stop: int) -> None:
+    node = stacks.nodes[stacks.state[DEPTH]]
+    node[STEP], node[LENGTH], node[COUNT] = step, length, count
+    node[START], node[STOP] = start, stop
+    stacks.state[DEPTH] += 1
+
+
+@kernel(inline=True)
+def pop(stacks: Stacks) -> tuple[int, int, int, int]:
+    """Move a node's step to `pattern` and its ends to `ends`, so that its children take its place.
+
+    Returns its length, its count, its place in the store and its number of ends.
+    """
+    stacks.state[DEPTH] -= 1
+    node = stacks.nodes[stacks.state[DEPTH]]
+    stacks.pattern[node[LENGTH] - 1] = node[STEP]
+    stored = stacks.store[node[START] : node[STOP]]
+    for i in range(stored.size):
+        stacks.ends[i] = stored[i]
+    return node[LENGTH], node[COUNT], node[START], stored.size

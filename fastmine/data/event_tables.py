@@ -1,0 +1,155 @@
+"""Sequences from a table with a sequence, a time and an item, or a list of items, in each row."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmine._runtime.arrays import Array, Longs
+from fastmine.data.column_encoder import ColumnEncoder, LabelRules
+from fastmine.data.column_names import listed, name_list
+from fastmine.data.dates import UnreadableTime
+from fastmine.data.events import Events, events_from_rows
+from fastmine.data.labels import Coded, encode_labels
+from fastmine.data.long_tables import add_lists
+from fastmine.data.packed import GrowingArray, offsets_of
+from fastmine.data.tables import Batch, ColumnSource, ListColumn, flat
+from fastmine.data.times import TimeRules, plain_times
+
+
+class EventRules(NamedTuple):
+    labels: LabelRules | None
+    times: TimeRules
+    drop_missing: bool
+
+
+class EventRows(NamedTuple):
+    """Whole columns. Row `i` has the next `sizes[i]` of `items`."""
+
+    keys: list[Coded]  # the columns of the sequence, and then those of the time
+    items: Coded
+    sizes: Longs
+    numbers: Longs  # of the lines or rows
+    unit: str
+
+
+def read_event_table(
+    table: ColumnSource, sequence: Any, time: Any, item: Hashable, rules: EventRules
+) -> tuple[Events, Array]:
+    """The events of a table, and the id of each sequence."""
+    owners = [table.position(column, "sequence") for column in name_list(sequence)]
+    clocks = [] if time is False else [table.position(name, "time") for name in name_list(time)]
+    if not owners or item is None or (time is None and len(table.names) > len(owners) + 1):
+        raise ValueError(
+            f"name sequence=, time= and item= among the columns {listed(table.names)}; "
+            "if the rows are in order and have no time, say time=False"
+        )
+    positions = [*owners, *clocks, table.position(item, "item")]
+    if len(set(positions)) < len(positions):
+        raise ValueError("sequence, time and item must be different columns")
+    names = [table.names[position] for position in positions[:-1]]
+    ready = None if len(clocks) != 1 or rules.times.time_format else table.times(clocks[0])
+    if ready is not None:
+        del positions[len(owners)]
+    rows = collect_rows(table.batches(positions), len(positions) - 1, table.is_text, rules)
+    if ready is not None:
+        codes = np.where(ready == ready, np.arange(ready.size), -1)
+        rows.keys.append(Coded(codes, ready))
+    return group_rows(rows, names, len(owners), rules)
+
+
+def collect_rows(
+    batches: Iterable[Batch], n_keys: int, is_text: bool, rules: EventRules
+) -> EventRows:
+    """Encode batches whose last column holds the items."""
+    keys = [(ColumnEncoder(is_text), GrowingArray()) for _ in range(n_keys)]
+    encoder, items = ColumnEncoder(is_text, rules.labels), GrowingArray()
+    sizes, numbers, unit = GrowingArray(), GrowingArray(np.int64), "row"
+    for batch in batches:
+        for (key, codes), values in zip(keys, batch.columns, strict=False):
+            codes.extend(key.add(flat(values), batch.place))
+        if isinstance(values := batch.columns[-1], ListColumn):
+            items.extend(add_lists(encoder, values, batch))
+            sizes.extend(values.lengths)
+        else:
+            items.extend(encoder.add(values, batch.place))
+            sizes.extend(np.ones(len(values), np.int32))
+        lines, unit = batch.numbers, batch.unit
+        numbers.extend(np.arange(lines.start, lines.stop) if isinstance(lines, range) else lines)
+    columns = [key.finish().take(codes.array()) for key, codes in keys]
+    coded = encoder.finish().take(items.array())
+    return EventRows(columns, coded, sizes.array(), numbers.array(), unit)
+
+
+def group_rows(
+    rows: EventRows, names: list[Hashable], n_owners: int, rules: EventRules
+) -> tuple[Events, Array]:
+    """Sequences in the order of their ids, so that the order of the rows does not matter."""
+    rows = _complete_rows(rows, names, rules.drop_missing)
+    owners = _joined(rows.keys[:n_owners])
+    if len(rows.keys) > n_owners:
+        times = _read_times(_joined(rows.keys[n_owners:]), rows, rules.times)
+    else:
+        times = _positions(owners.codes)
+    if (rows.sizes != 1).any():
+        row_of_item = np.arange(times.size).repeat(rows.sizes)
+        owners, times = owners.take(row_of_item), times[row_of_item]
+    return events_from_rows(owners, times, rows.items), owners.labels
+
+
+def _complete_rows(rows: EventRows, names: list[Hashable], drop_missing: bool) -> EventRows:
+    complete = np.logical_and.reduce([key.codes >= 0 for key in rows.keys])
+    if complete.all():
+        return rows
+    if not drop_missing:
+        row = np.argmin(complete)
+        name = next(name for name, key in zip(names, rows.keys, strict=True) if key.codes[row] < 0)
+        raise ValueError(
+            f"{rows.unit} {rows.numbers[row]} has no value in column {name!r} "
+            f"({np.count_nonzero(~complete):,} in all lack a sequence or a time): "
+            "fill them in, or leave them out with drop_missing=True"
+        )
+    keys = [_only_used(key.take(complete)) for key in rows.keys]
+    items = _only_used(rows.items.take(complete.repeat(rows.sizes)))
+    return EventRows(keys, items, rows.sizes[complete], rows.numbers[complete], rows.unit)
+
+
+def _only_used(column: Coded) -> Coded:
+    used = np.zeros(column.labels.size + 1, bool)  # the last entry stands for a missing value
+    used[column.codes] = True
+    new_codes = np.append(np.cumsum(used[:-1]) - 1, -1).astype(np.int32)
+    return Coded(new_codes[column.codes], column.labels[used[:-1]])
+
+
+def _joined(columns: list[Coded]) -> Coded:
+    """One column, whose labels are tuples if there were several."""
+    if len(columns) == 1:
+        return columns[0]
+    codes = columns[0].codes
+    for column in columns[1:]:
+        codes = encode_labels(codes.astype(np.int64) << 32 | column.codes).codes
+    first = np.unique(codes, return_index=True)[1]
+    parts = (column.take(first).values().tolist() for column in columns)
+    return Coded(codes, np.fromiter(zip(*parts, strict=True), object, first.size))
+
+
+def _positions(owners: Array) -> Longs:
+    """How many rows of the same owner come before each row."""
+    order = np.argsort(owners, kind="stable")
+    positions = np.empty(order.size, np.int64)
+    positions[order] = np.arange(order.size) - offsets_of(np.bincount(owners))[owners[order]]
+    return positions
+
+
+def _read_times(column: Coded, rows: EventRows, rules: TimeRules) -> Array:
+    try:
+        times = rules.read(column.labels)
+        if times.dtype.kind == "f" and np.isinf(times).any():
+            raise UnreadableTime(int(np.argmax(np.isinf(times))), "is not finite: correct it")
+    except UnreadableTime as error:
+        number = rows.numbers[np.argmax(column.codes == error.index)]
+        (value,) = column.labels[[error.index]].tolist()
+        raise ValueError(
+            f"{rows.unit} {number} has the time {value!r:.80}, which {error}"
+        ) from None
+    return plain_times(times)[column.codes]

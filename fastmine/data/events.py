@@ -1,0 +1,146 @@
+"""Sequences of events as flat arrays, which every kind of input is turned into."""
+
+import itertools
+import os
+import reprlib
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmine._kernels.sequences.database import count_holders
+from fastmine._runtime.arrays import Array, Ints, Longs
+from fastmine.data.labels import Coded, LabelEncoder
+from fastmine.data.packed import Packed, offsets_of, pack
+from fastmine.results.columns import take_runs
+
+_PLAIN_EVENTS = {list, tuple, set, frozenset}
+_PLAIN_LABELS = {int, str}
+
+
+class Events(NamedTuple):
+    """Sequence `s` has the events from `sequence_offsets[s]` to before `sequence_offsets[s + 1]`.
+
+    Event `e` has the ascending codes `items[event_offsets[e]:event_offsets[e + 1]]`. Times rise
+    within a sequence; where there are none, an event's time is its position.
+    """
+
+    sequence_offsets: Longs
+    event_offsets: Longs
+    items: Ints
+    labels: Array
+    times: Array | None = None
+
+    def take(self, rows: Longs) -> "Events":
+        """The sequences at these positions, with the same codes."""
+        sequence_offsets, events = take_runs(self.sequence_offsets, rows)
+        event_offsets, positions = take_runs(self.event_offsets, events)
+        times = None if self.times is None else self.times[events]
+        return Events(sequence_offsets, event_offsets, self.items[positions], self.labels, times)
+
+    def item_counts(self) -> Longs:
+        """The number of sequences that hold each code."""
+        counts = np.zeros(self.labels.size, np.int64)
+        offsets = self.event_offsets[self.sequence_offsets]
+        count_holders(offsets, self.items, np.zeros_like(counts), counts)
+        return counts
+
+    def with_item(self, code: int) -> Longs:
+        """The events that hold this code, in order."""
+        return np.searchsorted(self.event_offsets, np.flatnonzero(self.items == code), "right") - 1
+
+    def sequences_of(self, events: Longs) -> Longs:
+        return np.searchsorted(self.sequence_offsets, events, "right") - 1
+
+
+def events_of(sequence_offsets: Longs, sets: Packed, times: Array | None = None) -> Events:
+    """Group sets of items, one for each event, into sequences."""
+    items, sizes = sets.items, np.diff(sets.offsets)
+    if sizes.size and sizes.max() > 1:
+        keys = np.repeat(np.arange(sizes.size) << 32, sizes)
+        keys |= items
+        keys.sort()
+        items = keys.astype(np.int32)
+    return Events(sequence_offsets, sets.offsets, items, sets.labels, times)
+
+
+def events_from_rows(sequences: Coded, times: Array, items: Coded) -> Events:
+    """Group rows, in any order and each with a sequence and a time, into events."""
+    owners = sequences.codes
+    same_owner = owners[1:] == owners[:-1]
+    order: Any = slice(None)
+    if not np.where(same_owner, times[1:] >= times[:-1], owners[1:] > owners[:-1]).all():
+        order = np.lexsort((times, owners))
+    owners, times = owners[order], times[order]
+    opens = np.ones(owners.size + 1, bool)
+    opens[1:-1] = (owners[1:] != owners[:-1]) | (times[1:] != times[:-1])
+    offsets = np.flatnonzero(opens)
+    sizes = np.bincount(owners[offsets[:-1]], minlength=sequences.labels.size)
+    event_times = times[offsets[:-1]]
+    # One more final code, which an item code of -1 is sent to, drops the missing items.
+    final = np.append(np.arange(items.labels.size, dtype=np.int32), np.int32(-1))
+    codes = np.where(items.codes < 0, np.int32(items.labels.size), items.codes)[order]
+    sets = pack(offsets, codes, Coded(final, items.labels))
+    return events_of(offsets_of(sizes), sets, event_times)
+
+
+def events_from_lists(sequences: Any) -> Events:
+    """Encode an iterable of sequences, each a list of events: lists of labels, or bare labels."""
+    _check_holds_sequences(sequences)
+    sequences = list(sequences)
+    if not set(map(type, sequences)) <= {list, tuple}:
+        sequences = [event_list(events, f"sequence {i}") for i, events in enumerate(sequences)]
+    events = list(itertools.chain.from_iterable(sequences))
+    kinds = set(map(type, events))
+    labels: Iterable[Any]
+    if kinds <= _PLAIN_LABELS:
+        offsets, labels = np.arange(len(events) + 1), events
+    else:
+        if not kinds <= _PLAIN_EVENTS:
+            events = list(map(item_list, events))
+        offsets = offsets_of(np.fromiter(map(len, events), np.int64))
+        labels = itertools.chain.from_iterable(events)
+    encoder = LabelEncoder()
+    try:
+        codes = encoder.add(labels, offsets[-1])
+    except TypeError as error:
+        raise TypeError(
+            f"items must be hashable, such as text or numbers ({error}): "
+            "a sequence is a list of events, and an event is one flat list of items"
+        ) from None
+    sizes = np.fromiter(map(len, sequences), np.int64)
+    return events_of(offsets_of(sizes), pack(offsets, codes, encoder.finish()))
+
+
+def event_list(events: Any, name: str) -> list[Any]:
+    """The events of one sequence or pattern, which must come in an order."""
+    if isinstance(events, str | bytes | Mapping | set | frozenset) or not np.iterable(events):
+        raise TypeError(
+            f"{name} is the {type(events).__name__} {reprlib.repr(events)}: "
+            'it must be a list of events, as in [["a", "b"], "c"]'
+        )
+    if isinstance(events, np.ndarray) and events.dtype.kind not in "mM":
+        return events.tolist()
+    return list(events)
+
+
+def item_list(event: Any) -> list[Any]:
+    """The items of an event; a bare label is an event of one."""
+    if isinstance(event, Mapping):
+        raise TypeError(
+            f"an event must be a label or a list of labels, not {reprlib.repr(event)}: "
+            "for records with times, use Sequences.from_long"
+        )
+    return [event] if isinstance(event, str | bytes) or not np.iterable(event) else list(event)
+
+
+def _check_holds_sequences(sequences: Any) -> None:
+    if hasattr(type(sequences), "columns"):
+        raise TypeError(
+            "name the columns of a table: Sequences.from_long(frame, sequence=, time=, item=)"
+        )
+    if isinstance(sequences, str | bytes | os.PathLike) or not np.iterable(sequences):
+        raise TypeError(
+            f"expected a list of sequences, not {reprlib.repr(sequences)}: "
+            "to read a file, use read_sequences"
+        )

@@ -1,0 +1,55 @@
+"""Seeded, generated sequences for examples, tests and benchmarks."""
+
+import math
+
+import numpy as np
+
+from fastmine.data.events import events_of
+from fastmine.data.generate import check_count
+from fastmine.data.labels import Coded
+from fastmine.data.limits import MAX_SEQUENCE_LABELS, MAX_SEQUENCE_SIZE, check_limit
+from fastmine.data.packed import offsets_of, pack
+from fastmine.data.sequences import Sequences
+
+SUCCESSORS = 3
+
+
+def random_sequences(
+    n_sequences: int = 10_000,
+    n_items: int = 100,
+    mean_length: float = 10,
+    seed: int | None = 0,
+    *,
+    event_size: float = 1,
+    habit: float = 0.5,
+    skew: float = 0.5,
+) -> Sequences:
+    """Sequences of the integers below `n_items`, like clicks on a web site.
+
+    A sequence has `mean_length` events on average, and an event about `event_size` items. With the
+    chance `habit`, an item is one of the three usual successors of the item before it. Otherwise
+    item `i` is picked with weight `(i + 1) ** -skew`.
+    """
+    check_count(n_sequences, "n_sequences", 0, MAX_SEQUENCE_SIZE)
+    check_count(n_items, "n_items", 1, MAX_SEQUENCE_LABELS)
+    if not (1 <= mean_length < math.inf and 1 <= event_size <= n_items):
+        raise ValueError("mean_length must be at least 1, and event_size from 1 to n_items")
+    if not (0 <= habit <= 1 and 0 <= skew < math.inf):
+        raise ValueError("habit must be between 0 and 1, and skew 0 or more")
+    check_limit(int(n_sequences * mean_length * event_size), MAX_SEQUENCE_SIZE, "items")
+    rng = np.random.default_rng(seed)
+    weights = np.arange(1.0, n_items + 1) ** -skew
+    weights /= weights.sum()
+    successors = rng.choice(n_items, (n_items, SUCCESSORS), p=weights)
+    sequence_offsets = offsets_of(1 + rng.poisson(mean_length - 1, n_sequences))
+    event_offsets = offsets_of(1 + rng.poisson(event_size - 1, sequence_offsets[-1]))
+    items = rng.choice(n_items, event_offsets[-1], p=weights).astype(np.int32)
+    follows = np.append(rng.random(items.size) < habit, False)
+    follows[event_offsets[sequence_offsets]] = False
+    # Fill in every run of habits at once, one step of each at a time.
+    ready = np.flatnonzero(follows[1:] & ~follows[:-1]) + 1
+    while ready.size:
+        items[ready] = successors[items[ready - 1], rng.integers(SUCCESSORS, size=ready.size)]
+        ready = ready[follows[ready + 1]] + 1
+    codes = Coded(np.arange(n_items, dtype=np.int32), np.arange(n_items))
+    return Sequences._from_events(events_of(sequence_offsets, pack(event_offsets, items, codes)))

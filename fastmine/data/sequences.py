@@ -1,0 +1,169 @@
+"""Sequences of events, encoded once for every miner."""
+
+import functools
+import itertools
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any, overload
+
+import numpy as np
+
+from fastmine._runtime.arrays import Array, Bools, Longs, kernel_array
+from fastmine.data.event_tables import EventRules, read_event_table
+from fastmine.data.events import Events, event_list, events_from_lists, item_list
+from fastmine.data.labels import codes_of, label_array
+from fastmine.data.limits import MAX_SEQUENCE_LABELS, MAX_SEQUENCE_SIZE, check_limit
+from fastmine.data.time_limits import reach, time_limits
+from fastmine.data.times import TimeRules
+from fastmine.results.columns import split_runs
+from fastmine.results.table import row_numbers
+
+
+class Sequences:
+    """An unchangeable list of sequences, each a list of events, each a set of items.
+
+    `sequences` is an iterable of sequences, or a mapping from ids to sequences. An event is a list,
+    tuple or set of labels, or one bare label. Its time is its position; None and NaN are no item,
+    so an event of them alone only lets time pass.
+    """
+
+    _events: Events
+    _item_counts: Longs
+    _ids: Array | None
+
+    def __init__(self, sequences: "Iterable[Iterable[Any]] | Mapping[Any, Iterable[Any]]") -> None:
+        if isinstance(sequences, Sequences):
+            self.__dict__.update(sequences.__dict__)
+        elif isinstance(sequences, Mapping):
+            self._fill(events_from_lists(sequences.values()), label_array(list(sequences)))
+        else:
+            self._fill(events_from_lists(sequences), None)
+
+    @classmethod
+    def from_long(
+        cls,
+        frame: Any,
+        sequence: Any = None,
+        time: Any = None,
+        item: Hashable = None,
+        *,
+        day_first: bool | None = None,
+        decimal: str | None = None,
+        time_format: str | None = None,
+        drop_missing: bool = False,
+    ) -> "Sequences":
+        """Sequences from a frame with one item, or one list of items, a row, in any order.
+
+        Rows of equal sequence and time make one event. Sequences come in the order of their ids.
+
+        sequence: the column of ids, or several.
+        time: a column of numbers, dates or durations, or of text that spells them; or a date
+            column and a clock column; or False, which makes each row an event, in their order.
+        day_first, decimal: needed only where text such as 01/02/2024 or 1,250 is ambiguous.
+        time_format: a `strptime` format, for other spellings.
+        drop_missing: leave out the rows with no sequence or no time, which are otherwise an error.
+        """
+        from fastmine.data.frames import FrameTable
+
+        rules = EventRules(None, TimeRules(day_first, decimal, time_format), drop_missing)
+        return cls._from_events(*read_event_table(FrameTable(frame), sequence, time, item, rules))
+
+    @classmethod
+    def _from_events(cls, events: Events, ids: Array | None = None) -> "Sequences":
+        """Wrap arrays that are known to be sound."""
+        sequences = cls.__new__(cls)
+        sequences._fill(events, ids)
+        return sequences
+
+    def _fill(self, events: Events, ids: Array | None) -> None:
+        check_limit(events.sequence_offsets.size - 1, MAX_SEQUENCE_SIZE, "sequences")
+        check_limit(events.items.size, MAX_SEQUENCE_SIZE, "items in all sequences")
+        check_limit(events.labels.size, MAX_SEQUENCE_LABELS, "distinct labels")
+        self._events = Events(
+            kernel_array(events.sequence_offsets, np.int64),
+            kernel_array(events.event_offsets, np.int64),
+            kernel_array(events.items, np.int32),
+            events.labels,
+            None if events.times is None else kernel_array(events.times, events.times.dtype),
+        )
+        self._item_counts = self._events.item_counts()
+        self._ids = ids
+
+    @property
+    def labels(self) -> Array:
+        """The distinct items, sorted."""
+        return self._events.labels.copy()
+
+    @property
+    def item_counts(self) -> Longs:
+        """The number of sequences that hold each of `labels`."""
+        return self._item_counts.copy()
+
+    @property
+    def ids(self) -> Array | None:
+        """The id of each sequence, if they came from a long table, a SPADE file or a mapping."""
+        return None if self._ids is None else self._ids.copy()
+
+    def times(self, which: int) -> Array:
+        """The time of each event of one sequence."""
+        events = self._events.take(row_numbers([which], len(self)))
+        return np.arange(events.sequence_offsets[1]) if events.times is None else events.times
+
+    def holding(
+        self, pattern: Any, *, max_gap: Any = None, min_gap: Any = None, max_span: Any = None
+    ) -> Bools:
+        """A mask of the sequences that hold `pattern`, a list of events, within the time limits."""
+        events = self._events
+        limits = reach(events, time_limits(events, min_gap, max_gap, max_span))
+        wanted = [item_list(event) for event in event_list(pattern, "the pattern")]
+        if not wanted or not all(wanted):
+            raise ValueError("a pattern needs at least one event, and each event an item")
+        codes = iter(codes_of(events.labels, list(itertools.chain(*wanted)), "the pattern"))
+        matches = (
+            functools.reduce(np.intersect1d, [events.with_item(next(codes)) for _ in event])
+            for event in wanted
+        )
+        ends = starts = next(matches)
+        for later in matches:
+            # The last end that is early enough has both the smallest gap and the latest start.
+            best = np.searchsorted(limits.gap_start[ends], later, "right") - 1
+            later, best = later[best >= 0], best[best >= 0]
+            fits = (later < limits.gap_end[ends[best]]) & (later < limits.span_end[starts[best]])
+            ends, starts = later[fits], starts[best[fits]]
+        mask = np.zeros(len(self), bool)
+        mask[events.sequences_of(ends)] = True
+        return mask
+
+    def __len__(self) -> int:
+        return self._events.sequence_offsets.size - 1
+
+    def __iter__(self) -> Iterator[list[list[Any]]]:
+        for start in range(0, len(self), 1024):
+            yield from self._as_lists(row_numbers(slice(start, start + 1024), len(self)))
+
+    @overload
+    def __getitem__(self, which: int) -> list[list[Any]]: ...
+    @overload
+    def __getitem__(self, which: slice | Iterable[Any]) -> "Sequences": ...
+    def __getitem__(self, which: Any) -> Any:
+        """One sequence as lists, or `Sequences` for a slice, a mask or positions."""
+        if isinstance(which, int | np.integer):
+            return next(self._as_lists(row_numbers([which], len(self))))
+        if isinstance(which, str):
+            raise TypeError("choose sequences by position or mask; for an id, use .ids == id")
+        rows = row_numbers(which, len(self))
+        ids = None if self._ids is None else self._ids[rows]
+        return self._from_events(self._events.take(rows), ids)
+
+    def __repr__(self) -> str:
+        n_events = self._events.event_offsets.size - 1
+        n_items = np.count_nonzero(self._item_counts)
+        return f"<Sequences: {len(self):,} sequences, {n_events:,} events, {n_items:,} items>"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Arrays that were sent out of band or mapped from disk come back read-only.
+        self._fill(state["_events"], state["_ids"])
+
+    def _as_lists(self, rows: Longs) -> Iterator[list[list[Any]]]:
+        events = self._events.take(rows)
+        sets = split_runs(events.labels[events.items].tolist(), events.event_offsets)
+        return split_runs(list(sets), events.sequence_offsets)

@@ -1,0 +1,95 @@
+"""The arrays that the sequence kernels read and work in."""
+
+import threading
+from collections.abc import Callable
+
+import numpy as np
+
+from fastmine._kernels.sequences.database import Database, index_holders, lay_out
+from fastmine._kernels.sequences.extension import Extensions
+from fastmine._kernels.sequences.insertion import Periods
+from fastmine._kernels.sequences.stacks import FINISHED, STACKS_FULL, Stacks
+from fastmine._runtime.arrays import Array, Bools, Ints, Longs
+from fastmine.data.events import Events
+from fastmine.data.time_limits import TimeLimits, reach
+
+BATCHES_A_THREAD = 24
+
+
+def database_of(events: Events, kept: Bools, limits: TimeLimits) -> Database:
+    """Lay out the items that `kept` marks, renumbered from 0 in the same order."""
+    new_codes = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
+    event_starts = np.empty(events.event_offsets.size, np.int32)
+    items, event_end, sequence = np.empty((3, events.items.size + 1), np.int32)
+    bounds = np.zeros(events.sequence_offsets.size, np.int32)
+    joint = lay_out(*events[:3], new_codes, event_starts, items, event_end, sequence, bounds)
+    size = bounds[-1]
+    items, event_end, sequence = items[:size], event_end[:size], sequence[:size]
+    holders, holder_bounds = np.empty(size, np.int32), np.zeros(kept.sum() + 2, np.int32)
+    index_holders(items, holder_bounds, holders)
+    start = end = span = event_end  # the last two are not read without limits
+    if limits.are_set:
+        sizes = np.diff(event_starts)
+        start, end, span = (event_starts[first].repeat(sizes) for first in reach(events, limits))
+    bounded = limits.max_gap is not None or limits.max_span is not None
+    index = holders, holder_bounds[:-1]
+    return Database(items, event_end, sequence, bounds, *index, start, end, span, bounded, joint)
+
+
+def longest_sequence(database: Database) -> int:
+    return int(np.diff(database.bounds).max(initial=0))
+
+
+def batches_of(roots: Array, weights: Array, threads: int) -> list[Array]:
+    """Cut `roots` into runs of about equal weight, in which a heavy root stands alone."""
+    shares = np.cumsum(weights) - weights
+    shares = shares * (BATCHES_A_THREAD * threads) // max(1, weights.sum())
+    return np.split(roots, np.flatnonzero(np.diff(shares)) + 1)
+
+
+class Workspace(threading.local):
+    """Work arrays, made once in each thread that uses them. Most of each is never touched."""
+
+    def __init__(self, database: Database, n_required: int = 0) -> None:
+        size, n_items = database.items.size + 1, database.holder_bounds.size - 1
+        most_ends, n_steps = size * (1 + database.joint), 2 * n_items
+        longest = longest_sequence(database) + 1
+        self.found = Extensions(
+            steps=np.empty(most_ends, np.int32),
+            ends=np.empty(most_ends, np.int64),
+            distinct=np.empty(n_steps + 1, np.int32),
+            tally=np.zeros(n_steps, np.int64),
+            sizes=np.zeros(n_steps, np.int32),
+            cursors=np.zeros(n_steps, np.int64),
+        )
+        self.stacks = Stacks(
+            state=np.zeros(4, np.int64),
+            nodes=np.empty((2 * n_steps + 1, 5), np.int64),
+            store=np.empty(2 * most_ends, np.int64),
+            ends=np.empty(size, np.int64),
+            pattern=np.empty(longest, np.int32),
+            required_at=np.zeros(n_required, np.int64),
+        )
+        self.periods = Periods(
+            cuts=np.empty(longest, np.int32),
+            opens=np.empty(size, np.int32),
+            closes=np.empty(size, np.int32),
+            votes=np.zeros(n_items, np.int32),
+            voted_at=np.zeros(n_items, np.int64),
+            clock=np.zeros(1, np.int64),
+        )
+        self.output: Ints = np.empty((longest + (1 << 16), 3), np.int32)
+
+    def run(self, advance: Callable[[Stacks], int]) -> None:
+        """Call a kernel until it has finished, giving it larger stacks when it asks."""
+        self.stacks.state[:] = 0
+        while (status := advance(self.stacks)) != FINISHED:
+            if status == STACKS_FULL:
+                nodes, store = self.stacks.nodes, self.stacks.store
+                self.stacks = self.stacks._replace(nodes=_doubled(nodes), store=_doubled(store))
+
+
+def _doubled(array: Longs) -> Longs:
+    larger = np.empty((2 * len(array), *array.shape[1:]), np.int64)
+    larger[: len(array)] = array
+    return larger

@@ -1,0 +1,173 @@
+"""Run the search for sequential patterns on threads, and settle what it leaves open.
+
+`find_nodes` may be run on parts of the work and its rows joined; `settle` then gives the result.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmine._kernels.sequences.closed import search_closed
+from fastmine._kernels.sequences.containment import Rivals, mark_contained
+from fastmine._kernels.sequences.database import Database
+from fastmine._kernels.sequences.search import Goal, search_all
+from fastmine._kernels.sequences.stacks import COUNT, STEP, WRITTEN, Stacks
+from fastmine._runtime.arrays import Bools, Ints, Longs
+from fastmine._runtime.pool import run_tasks, stop_flag
+from fastmine.data.events import Events
+from fastmine.data.sequences import Sequences
+from fastmine.data.time_limits import TimeLimits
+from fastmine.patterns.limits import Budget, TooManyPatterns, too_many, within_budget
+from fastmine.patterns.sequential.layout import Workspace, batches_of, database_of
+from fastmine.patterns.sequential.tree import PatternColumn, PatternTree
+from fastmine.patterns.thresholds import UNLIMITED
+
+NO_ROWS = np.empty((0, 3), np.int32)
+
+
+class Query(NamedTuple):
+    """Checked options. Items are codes, and a required code of -1 is in no sequence."""
+
+    min_count: int
+    top_k: int | None
+    kind: str
+    min_length: int
+    max_length: int
+    required: Longs
+    excluded: Longs
+    limits: TimeLimits
+    max_results: int
+    max_candidates: int  # the most patterns to hold on the way to the result
+    threads: int
+    progress: bool
+
+    @property
+    def compares_afterwards(self) -> bool:
+        """Whether the search gives only candidates, which must be compared with each other.
+
+        Under time limits the nearest frequent pattern that contains another may be much longer.
+        """
+        return self.kind != "all" and self.limits.are_set
+
+
+def mine(sequences: Sequences, query: Query) -> PatternColumn:
+    return settle(PatternTree(find_nodes(sequences, query), sequences._events.labels), query)
+
+
+def find_nodes(sequences: Sequences, query: Query, first_items: Longs | None = None) -> Ints:
+    """The tree rows of the patterns that start with `first_items`, or with any item.
+
+    A pattern's first item is the lowest code of its first event. `sequences` need be only those
+    that hold one of `first_items`, whole: so do all that hold a longer pattern around one.
+    """
+    kept = sequences._item_counts >= query.min_count
+    kept[query.excluded[query.excluded >= 0]] = False
+    if (query.required < 0).any() or not kept[query.required].all() or not kept.any():
+        return NO_ROWS
+    codes = np.flatnonzero(kept)
+    database = database_of(_holding_all(sequences._events, query.required), kept, query.limits)
+    sizes = np.diff(database.holder_bounds).astype(np.int64)
+    roots = np.argsort(-sizes, kind="stable").astype(np.int32)
+    if first_items is not None:
+        roots = roots[np.isin(codes[roots], first_items)]
+    batches = batches_of(roots, sizes[roots], query.threads)
+    goal = _goal(query, np.searchsorted(codes, query.required).astype(np.int32))
+    search = functools.partial(_search, database, goal, batches, query)
+    if query.compares_afterwards:
+        rows = within_budget(search, query.max_candidates, _too_many_candidates)
+    else:
+        rows = within_budget(search, query.max_results, lambda limit: _too_many(query))
+    old_steps = (2 * codes[:, None] + np.arange(2)).astype(np.int32).ravel()
+    rows[:, STEP] = old_steps[rows[:, STEP]]
+    return rows
+
+
+def settle(tree: PatternTree, query: Query) -> PatternColumn:
+    """The patterns of a whole tree that answer the query."""
+    is_pattern = tree.counts > 0
+    if query.compares_afterwards:
+        is_pattern &= ~_contained(tree, query) & (tree.lengths <= query.max_length)
+    if np.count_nonzero(is_pattern) > query.max_results:
+        raise _too_many(query)
+    return PatternColumn(tree, np.flatnonzero(is_pattern))
+
+
+def _holding_all(events: Events, required: Longs) -> Events:
+    for code in required:
+        events = events.take(np.unique(events.sequences_of(events.with_item(code))))
+    return events
+
+
+def _goal(query: Query, required: Ints) -> Goal:
+    return Goal(
+        min_count=query.min_count,
+        min_length=query.min_length,
+        max_length=UNLIMITED if query.compares_afterwards else query.max_length,
+        required=required,
+        maximal=query.kind == "maximal",
+        timed=query.limits.are_set,
+        has_max_gap=query.limits.max_gap is not None,
+        has_max_span=query.limits.max_span is not None,
+        look_inside=not query.compares_afterwards,
+    )
+
+
+def _search(
+    database: Database, goal: Goal, batches: list[Ints], query: Query, budget: Budget
+) -> Ints:
+    space, stop = Workspace(database, goal.required.size), stop_flag()
+
+    def search_batch(roots: Ints) -> list[Ints]:
+        chunks = []
+        # The budget hears of a full output, so a low limit needs a short one.
+        output = space.output[: space.stacks.pattern.size + query.max_results]
+
+        def advance(stacks: Stacks) -> int:
+            shared = (database, goal, roots, stacks, space.found)
+            if query.kind == "all":
+                status = search_all(*shared, output, stop)
+            else:
+                status = search_closed(*shared, space.periods, output, stop)
+            rows = output[: stacks.state[WRITTEN]]
+            stacks.state[WRITTEN] = 0
+            if budget.spend(int(np.count_nonzero(rows[:, COUNT])), rows.nbytes):
+                chunks.append(rows.copy())
+            return status
+
+        space.run(advance)
+        return chunks
+
+    title = "sequences" if query.progress else None
+    found = run_tasks(search_batch, batches, query.threads, stop=stop, title=title)
+    chunks = [chunk for chunks in found for chunk in chunks] if budget.bytes_left >= 0 else []
+    return np.concatenate([NO_ROWS, *chunks])
+
+
+def _contained(tree: PatternTree, query: Query) -> Bools:
+    """Mark the patterns that a longer one contains; for closed ones, with the same count."""
+    grades = tree.counts if query.kind == "closed" else np.sign(tree.counts)
+    nodes, roots = np.flatnonzero(grades), np.flatnonzero(tree.lengths == 1)
+    database = database_of(tree.spell(nodes), np.ones(tree.labels.size, bool), TimeLimits())
+    contained = np.zeros(grades.size, bool)
+    rivals = Rivals(tree.steps, tree.subtree_ends, grades, grades[nodes], contained)
+    space, stop = Workspace(database), stop_flag()
+
+    def mark(roots: Longs) -> None:
+        space.run(lambda stacks: mark_contained(database, rivals, roots, stacks, space.found, stop))
+
+    batches = batches_of(roots, tree.subtree_ends[roots] - roots, query.threads)
+    title = query.kind if query.progress else None
+    run_tasks(mark, batches, query.threads, stop=stop, title=title)
+    return contained
+
+
+def _too_many(query: Query) -> TooManyPatterns:
+    narrower = {"all": 'kind="closed" or ', "closed": 'kind="maximal" or ', "maximal": ""}
+    advice = f"raise the threshold, or set {narrower[query.kind]}max_length or max_gap"
+    return too_many(query.max_results, "sequential patterns", advice)
+
+
+def _too_many_candidates(limit: int) -> TooManyPatterns:
+    noun = "patterns to compare with each other under these time limits"
+    return too_many(limit, noun, "raise the threshold, or narrow the limits")
