@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fastmine._kernels.reading.grouping import group_by_owner
 from fastmine._kernels.reading.packing import pack_sets
-from fastmine._runtime.arrays import Array, Ints, Longs
+from fastmine._runtime.arrays import Array, Bools, Ints, Longs
 from fastmine.data.labels import Coded
 
 
@@ -30,6 +30,13 @@ class Packed(NamedTuple):
         items = self.items[positions]
         counts = np.bincount(items, minlength=self.labels.size).astype(np.int64, copy=False)
         return Packed(offsets, items, self.labels, counts)
+
+    def holding(self, codes: Longs) -> Bools:
+        """Which sets hold all of these distinct codes; none holds -1."""
+        wanted = np.zeros(self.labels.size + 1, bool)
+        wanted[codes] = True
+        owners = np.searchsorted(self.offsets, np.flatnonzero(wanted[self.items]), "right") - 1
+        return np.bincount(owners, minlength=self.offsets.size - 1) == codes.size
 
 
 class Contents(NamedTuple):

@@ -1,6 +1,6 @@
 """Frequent itemsets."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,15 +10,25 @@ from fastmine.data.labels import codes_of
 from fastmine.data.transactions import Transactions
 from fastmine.patterns import thresholds
 from fastmine.patterns.counted import CountedPatterns
-from fastmine.patterns.engines.mining import ALGORITHMS, count_by_length, find_itemsets
+from fastmine.patterns.engines.mining import (
+    ALGORITHMS,
+    count_by_length,
+    cross_support_ratios,
+    find_itemsets,
+)
 from fastmine.patterns.engines.plan import NO_CODES, Found, Query, Run
 from fastmine.patterns.limits import MAX_RESULTS, result_limit, working_limit
+from fastmine.patterns.rescoring import counted_in
+from fastmine.patterns.selection import matching
 from fastmine.patterns.top_k import highest, most_frequent
-from fastmine.results.columns import LabelSets
+from fastmine.results.columns import Column, LabelSets
 
 
 class Itemsets(CountedPatterns):
-    """Itemsets with their counts. Columns: itemset, length, count, support."""
+    """Itemsets with their counts. Columns: itemset, length, count, support.
+
+    `all_confidence` and `cross_support_ratio` are there on demand.
+    """
 
     _noun = "itemset"
     _pattern_column = "itemset"
@@ -36,6 +46,32 @@ class Itemsets(CountedPatterns):
     def baskets(self) -> Transactions:
         """The baskets that were counted."""
         return self._source
+
+    def _derive(self, name: str) -> Column:
+        item_counts = self._source._item_counts
+        with np.errstate(invalid="ignore"):  # rescored itemsets may not occur at all
+            if name == "cross_support_ratio":
+                return cross_support_ratios(item_counts, *self._found[:2])
+            if name == "all_confidence":
+                offsets, codes, counts = self._found
+                return counts / np.maximum.reduceat(item_counts[codes], offsets[:-1])
+            return super()._derive(name)
+
+    def select(self, items: Any, match: str = "all") -> Self:
+        """The itemsets with "all", "any" or "none" of these items, "only" or "exactly" those."""
+        return self[matching(self._patterns, items, match, "items")]
+
+    def rescore(self, baskets: Any) -> "Itemsets":
+        """The same itemsets in the same order, counted in other baskets."""
+        rescored = self._wrap(*counted_in(self._patterns, baskets))
+        rescored._ranked_by = self._ranked_by
+        return rescored
+
+    def plot(self, ax: Any = None, top: int = 20) -> Any:
+        """Draw the support of the most frequent itemsets as bars; return the axes."""
+        from fastmine.plot.frequencies import itemset_frequencies
+
+        return itemset_frequencies(self, top, ax)
 
 
 def frequent_itemsets(

@@ -1,18 +1,26 @@
 """The table of association rules."""
 
+import copy
 from typing import Any, Self
 
-from fastmine._runtime.arrays import Ints, Longs
+import numpy as np
+
+from fastmine._runtime.arrays import Floats, Ints, Longs
+from fastmine.data.column_names import name_list
 from fastmine.data.transactions import Transactions
+from fastmine.patterns import significance, thresholds
 from fastmine.patterns.engines.splits import Splits
+from fastmine.patterns.measures import MEASURES, measure_rules
+from fastmine.patterns.rescoring import counted_in
+from fastmine.patterns.selection import matching
 from fastmine.results.columns import Column, LabelSets, NestedColumn
 from fastmine.results.table import Table
 
-_COUNTED_SET = {
-    "count": "union",
-    "antecedent_count": "antecedent",
-    "consequent_count": "consequent",
-}
+_USUAL = ("antecedent", "consequent", "count", "support", "confidence", "lift")
+# Which of a rule's three set numbers each column reads.
+_SETS = {"itemset": 0, "antecedent": 1, "consequent": 2}
+_COUNTS = {"count": 0, "antecedent_count": 1, "consequent_count": 2}
+_LENGTHS = {"length": 0, "antecedent_length": 1, "consequent_length": 2}
 
 
 class SharedSets(NestedColumn):
@@ -52,45 +60,160 @@ class SharedSets(NestedColumn):
 class Rules(Table):
     """Association rules. Columns: antecedent, consequent, count, support, confidence, lift.
 
-    `rules["antecedent_count"]` and `rules["consequent_count"]` are there on demand.
+    Other measures, such as `rules["leverage"]`, are computed on demand and can be sorted by; so
+    are `itemset`, `length`, and each side's count and length, such as `antecedent_count`.
     """
 
     _noun = "rule"
     _ranked_by = "lift"
     _printed_rows = 10
 
-    def __init__(self, splits: Splits, baskets: Transactions) -> None:
-        sets = LabelSets(splits.sets.offsets, splits.sets.codes, baskets._labels)
-        parts = zip(("union", "antecedent", "consequent"), splits.rules.T, strict=True)
-        super().__init__({name: SharedSets(sets, numbers) for name, numbers in parts})
-        self._set_counts = splits.sets.counts
+    def __init__(self, splits: Splits, baskets: Transactions, n_tests: int) -> None:
+        super().__init__({"_numbers": splits.rules})
+        self._sets = splits.sets
         self._source = baskets
+        self._n_tests = n_tests
+        self._recommenders: dict[str, Any] = {}
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return ("antecedent", "consequent", "count", "support", "confidence", "lift")
+        return (*_USUAL, *list(self._stored)[1:])
 
     @property
     def baskets(self) -> Transactions:
         """The baskets that were counted."""
         return self._source
 
-    def _side(self, name: str) -> Any:
-        return self._stored[name]
+    @property
+    def n_tests(self) -> int:
+        """How many rules the search tried, before any filter on confidence, lift or rows."""
+        return self._n_tests
+
+    @property
+    def _splits(self) -> Splits:
+        numbers: Any = self._stored["_numbers"]
+        return Splits(self._sets, numbers)
+
+    @property
+    def _label_sets(self) -> LabelSets:
+        return LabelSets(self._sets.offsets, self._sets.codes, self._source._labels)
 
     def _derive(self, name: str) -> Column:
-        if name in _COUNTED_SET:
-            return self._set_counts[self._side(_COUNTED_SET[name]).numbers]
-        if name == "support":
-            return self["count"] / len(self._source)
-        if name == "confidence":
-            return self["count"] / self["antecedent_count"]
-        if name == "lift":
-            by_chance = self["antecedent_count"] * self["consequent_count"]
-            return self["count"] * len(self._source) / by_chance
-        return super()._derive(name)
+        numbers = self._splits.rules
+        if name in _SETS:
+            return SharedSets(self._label_sets, numbers[:, _SETS[name]])
+        if name in _COUNTS:
+            return self._sets.counts[numbers[:, _COUNTS[name]]]
+        if name in _LENGTHS:
+            sets = numbers[:, _LENGTHS[name]]
+            return self._sets.offsets[sets + 1] - self._sets.offsets[sets]
+        if name in MEASURES:
+            return measure_rules([name], self._splits, self._source)[name]
+        names = dict.fromkeys([*self.columns, *MEASURES, *_SETS, *_COUNTS, *_LENGTHS])
+        raise KeyError(f"no column {name!r}: choose from {', '.join(names)}")
+
+    def _take(self, rows: Longs) -> Self:
+        taken = super()._take(rows)
+        taken._recommenders = {}
+        return taken
+
+    def _with(self, columns: dict[str, Any]) -> Self:
+        wider = copy.copy(self)
+        wider._stored, wider._recommenders = self._stored | columns, {}
+        return wider
+
+    def with_measures(self, *names: Any) -> Self:
+        """The rules with these columns added to what is printed and exported; by default, all."""
+        wanted = [name for given in names for name in name_list(given)] if names else MEASURES
+        new = [name for name in wanted if name not in self.columns]
+        known = measure_rules(MEASURES.keys() & new, self._splits, self._source)
+        return self._with(
+            {name: known[name] if name in known else self._derive(name) for name in new}
+        )
+
+    def contingency(self, row: int) -> Table:
+        """The 2 × 2 table of one rule, with its totals."""
+        rule = self[[row]]
+        both, left, right = (int(rule[name][0]) for name in _COUNTS)
+        holding, total = np.array([both, right - both, right]), len(self._source)
+        totals = np.array([left, total - left, total])
+        x, y = (rule._side_texts(side)[0] for side in ("antecedent", "consequent"))
+        columns = {"": ["X", "not X", "total"], "Y": holding, "not Y": totals - holding}
+        return Table(columns | {"total": totals}, title=f"X = {x}, Y = {y}")
+
+    def _side_texts(self, side: str) -> list[str]:
+        return self._label_sets[self._splits.rules[:, _SETS[side]]].to_texts()
+
+    def select(
+        self,
+        items: Any = None,
+        *,
+        antecedent: Any = None,
+        consequent: Any = None,
+        match: str = "all",
+    ) -> Self:
+        """The rules with these items on either side, in the antecedent, and in the consequent.
+
+        match: the rule or side has "all", "any" or "none" of the items, "only" such items, or
+            "exactly" those.
+        """
+        keep = np.ones(len(self), bool)
+        wanted = {"items": items, "antecedent": antecedent, "consequent": consequent}
+        for side, (name, labels) in enumerate(wanted.items()):
+            if labels is not None:
+                keep &= matching(self._label_sets, labels, match, name)[self._splits.rules[:, side]]
+        return self[keep]
+
+    def non_redundant(self) -> Self:
+        """The rules that are more confident than any with only a part of their antecedent."""
+        from fastmine.patterns.redundancy import is_productive
+
+        return self[is_productive(self._splits, self._source)]
+
+    def one_per_itemset(self, by: str = "confidence") -> Self:
+        """Of the rules that split the same items in different ways, the highest in `by`."""
+        rows = self._with({"_row": np.arange(len(self))}).sort(by)["_row"]
+        firsts = np.unique(self._splits.rules[rows, 0], return_index=True)[1]
+        return self[np.sort(rows[firsts])]
+
+    def adjusted_p(self, correction: str = "holm", n_tests: int | None = None) -> Floats:
+        """Fisher's p-values, corrected for `n_tests`: "holm", "fdr", "bonferroni" or "none"."""
+        if n_tests is not None:
+            n_tests = thresholds.whole_number("n_tests", n_tests, len(self))
+        return significance.adjusted(self["fisher_p"], n_tests or self._n_tests, correction)
+
+    def significant(
+        self, alpha: float = 0.05, correction: str = "holm", n_tests: int | None = None
+    ) -> Self:
+        """The rules whose `adjusted_p` is at most `alpha`."""
+        return self[self.adjusted_p(correction, n_tests) <= thresholds.ratio("alpha", alpha)]
+
+    def rescore(self, baskets: Any) -> Self:
+        """The same rules in the same order, counted and measured in other baskets."""
+        used, numbers = np.unique(self._splits.rules, return_inverse=True)
+        sets, baskets = counted_in(self._label_sets[used], baskets)
+        splits = Splits(sets, numbers.reshape(-1, 3).astype(np.int32))
+        rescored = type(self)(splits, baskets, self._n_tests)
+        rescored._ranked_by = self._ranked_by
+        derived = MEASURES | _SETS | _COUNTS | _LENGTHS
+        return rescored.with_measures([name for name in self.columns if name in derived])
+
+    def recommend(self, basket: Any, k: int | None = 5, by: str = "confidence") -> Table:
+        """Up to `k` new items for one basket or for each of many, each with its best rule."""
+        from fastmine.patterns.recommending import Recommender
+
+        if by not in self._recommenders:
+            self._recommenders[by] = Recommender(self, by)
+        return self._recommenders[by].recommend(basket, k)
+
+    def plot(self, kind: str = "scatter", ax: Any = None, **options: Any) -> Any:
+        """Draw the rules as a "scatter", a "matrix" or a "graph"; return the axes."""
+        from fastmine import plot
+
+        thresholds.choice("kind", kind, ("scatter", "matrix", "graph"))
+        return getattr(plot, f"rule_{kind}")(self, ax=ax, **options)
 
     def to_dict(self) -> dict[Any, int]:
         """The count of each (antecedent, consequent)."""
-        sides = [self._side(name).to_objects() for name in ("antecedent", "consequent")]
+        sides = self["antecedent"].tolist(), self["consequent"].tolist()
         return dict(zip(zip(*sides, strict=True), self["count"].tolist(), strict=True))

@@ -12,7 +12,7 @@ from fastmine.data.transactions import Transactions
 from fastmine.patterns import thresholds
 from fastmine.patterns.engines.mining import find_itemsets, selected
 from fastmine.patterns.engines.plan import Found, Query
-from fastmine.patterns.engines.splits import split
+from fastmine.patterns.engines.splits import count_splits, split
 from fastmine.patterns.itemsets import (
     Itemsets,
     checked_algorithm,
@@ -37,6 +37,7 @@ def association_rules(
     consequent: Any = None,
     max_consequent_length: int | None = None,
     top_k: int | None = None,
+    rank_by: str = "count",
     kind: str = "all",
     algorithm: str = "auto",
     min_length: int = 1,
@@ -52,7 +53,8 @@ def association_rules(
 
     baskets: `Transactions` or lists of labels; or `Itemsets`, whose splits are then the rules.
     antecedent, consequent: the items allowed on that side.
-    top_k: only the k rules of highest count, and their ties.
+    top_k: only the k rules that are highest in `rank_by`, and their ties.
+    rank_by: "count", or "confidence" or "lift", which need `min_support` or `min_count` too.
 
     The other options are those of `frequent_itemsets`, and apply to the union of X and Y.
     """
@@ -64,6 +66,7 @@ def association_rules(
         if min_support is None and min_count is None:
             min_count = 1
     frequency = checked_frequency(baskets, min_support, min_count, top_k, kind)
+    best = _checked_best(frequency.top_k, rank_by, min_support is None and min_count is None)
     query = checked_query(
         baskets, frequency, kind, (min_length, max_length), require, exclude, min_cross_support
     )
@@ -80,15 +83,35 @@ def association_rules(
         return find_itemsets(baskets, _narrowed(at_count, baskets, allowed), algorithm, roomy)
 
     def mine(min_count: int, limit: int) -> Rules:
-        splits = split(baskets, unions(min_count), allowed, bars, run._replace(limit=limit))
-        return Rules(splits, baskets)
+        sets = unions(min_count)
+        splits = split(baskets, sets, allowed, bars, run._replace(limit=limit), best)
+        return Rules(splits, baskets, count_splits(sets, allowed, bars.longest_consequent))
 
     if frequency.top_k is None:
         return mine(query.min_count, run.limit)
+    if best is not None:
+        return mine(query.min_count, run.limit).sort(rank_by)
     if kind == "maximal":  # they change with the threshold
         rules = mine(query.min_count, working_limit(run.limit))
         return highest(rules, frequency.top_k, "count", run.limit)
-    return most_frequent(mine, frequency.top_k, possible_counts(baskets, query), run.limit)
+    rules = most_frequent(mine, frequency.top_k, possible_counts(baskets, query), run.limit)
+    if len(rules) >= frequency.top_k:  # the last trial may have gone below the cut
+        at_cut = unions(int(rules["count"].min()))
+        rules._n_tests = count_splits(at_cut, allowed, bars.longest_consequent)
+    return rules
+
+
+def _checked_best(top_k: int | None, rank_by: Any, lacks_least: bool) -> tuple[int, str] | None:
+    if thresholds.choice("rank_by", rank_by, ("count", "confidence", "lift")) == "count":
+        return None
+    if top_k is None:
+        raise ValueError(f"rank_by needs top_k; to order all the rules, use sort({rank_by!r})")
+    if lacks_least:
+        raise ValueError(
+            f"the top rules by {rank_by} need min_support or min_count: "
+            "without one, they are accidents of single baskets"
+        )
+    return top_k, rank_by
 
 
 def _checked_bars(baskets: Transactions, confidence: Any, lift: Any, longest: Any) -> Bars:

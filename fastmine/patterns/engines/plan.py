@@ -78,7 +78,7 @@ def make_plan(baskets: Transactions, query: Query) -> Plan:
     overall = baskets._item_counts
     if required.size:
         impossible = required[0] < 0 or np.isin(required, query.excluded).any()
-        baskets = baskets[:0] if impossible else baskets[holders(baskets, required)]
+        baskets = baskets[:0] if impossible else baskets[baskets._packed.holding(required)]
         required = required[required >= 0]
     counts = baskets._item_counts
     frequent = counts >= query.min_count
@@ -108,14 +108,6 @@ def make_plan(baskets: Transactions, query: Query) -> Plan:
     return Plan(
         baskets, codes.astype(np.int32), roots, goal, required.astype(np.int32), required_is_result
     )
-
-
-def holders(baskets: Transactions, codes: Longs) -> Longs:
-    """The baskets that hold all of these distinct item codes."""
-    wanted = np.zeros(baskets._item_counts.size, bool)
-    wanted[codes] = True
-    owners = np.searchsorted(baskets._offsets, np.flatnonzero(wanted[baskets._items]), "right") - 1
-    return np.flatnonzero(np.bincount(owners, minlength=len(baskets)) == codes.size)
 
 
 def _roots_touching(

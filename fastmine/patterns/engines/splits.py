@@ -1,15 +1,19 @@
 """Running the rule kernel, and counting the subsets that it finds it needs."""
 
-from typing import NamedTuple
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fastmine._kernels.itemsets import rules
 from fastmine._kernels.itemsets.index import Index
-from fastmine._kernels.itemsets.rules import Bars
-from fastmine._runtime.arrays import Bytes, Ints
+from fastmine._kernels.itemsets.rules import IF, THEN, Bars
+from fastmine._runtime.arrays import Bytes, Ints, Longs
 from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag
 from fastmine.data.transactions import Transactions
+from fastmine.patterns.engines.best_rules import BestRules
 from fastmine.patterns.engines.counting import recount
 from fastmine.patterns.engines.index import build_index
 from fastmine.patterns.engines.plan import Found, Run
@@ -19,112 +23,184 @@ FIRST_RULES = 1 << 16
 SETS_PER_THREAD = 2_000
 ITEMS_PER_RULE = 2  # of subsets to count, that the limit on results allows for
 
+Span: TypeAlias = tuple[int, int]
+
 
 class Splits(NamedTuple):
     sets: Found  # those given, and then any further subsets
     rules: Ints  # [i]: the numbers of a rule's union, antecedent and consequent
 
 
-class _Uncounted(Exception):
+class Uncounted(Exception):
     """A rule needs the count of a set that is not in the index."""
 
 
-def split(baskets: Transactions, sets: Found, allowed: Bytes, bars: Bars, run: Run) -> Splits:
-    """The rules whose union is in `sets`; `allowed` has the sides that each item may be on."""
+class SetStore:
+    """An index of counted sets, to which kernels add the subsets that they need."""
+
+    def __init__(self, sets: Found) -> None:
+        self.index: Index = build_index(sets)
+        self.size = self._counted = sets.counts.size
+        self.longest = int(np.diff(sets.offsets).max(initial=0))
+
+    @property
+    def sets(self) -> Found:
+        offsets = self.index.offsets[: self.size + 1]
+        return Found(offsets, self.index.codes[: offsets[-1]], self.index.counts[: self.size])
+
+    def make_room(self, most_items: int) -> bool:
+        """Double the index, unless it would then hold more than `most_items`."""
+        used = self.sets.codes.size
+        if used + self.longest > most_items:
+            return False
+        spare_items = max(min(used + 4096, most_items - used), self.longest)
+        self.index = build_index(self.sets, self.size + 1024, spare_items)
+        return True
+
+    def count_new(self, baskets: Transactions, threads: int) -> bool:
+        """Count the sets that were added; say whether there were any."""
+        known, self._counted = self._counted, self.size
+        if known < self.size:
+            offsets, codes, counts = self.sets
+            new_offsets, new_codes = offsets[known:] - offsets[known], codes[offsets[known] :]
+            counts[known:] = recount(baskets, new_offsets, new_codes, threads)
+        return known < self.size
+
+
+def split(
+    baskets: Transactions,
+    sets: Found,
+    allowed: Bytes,
+    bars: Bars,
+    run: Run,
+    best: tuple[int, str] | None = None,
+) -> Splits:
+    """The rules whose union is in `sets`; `allowed` has the sides that each item may be on.
+
+    `best` asks for only the top (k, "confidence" or "lift").
+    """
     splitter = _Splitter(sets, allowed, bars, run)
+    write = splitter.all_rules if best is None else functools.partial(splitter.best_rules, *best)
     try:
-        return splitter.write_rules()
-    except _Uncounted:
+        return write()
+    except Uncounted:
         splitter.count_subsets(baskets)
-        return splitter.write_rules()
+        return write()
+
+
+def count_splits(sets: Found, allowed: Bytes, longest_consequent: int) -> int:
+    """How many rules `split` would give with no bar on confidence or lift."""
+    lengths = np.diff(sets.offsets)
+    if (allowed == IF | THEN).all():
+        shapes = [
+            (size, size, 0, times) for size, times in enumerate(np.bincount(lengths).tolist())
+        ]
+    else:
+        sides = allowed[sets.codes]
+        barred, fixed, free = (
+            np.add.reduceat(sides == side, sets.offsets[:-1], dtype=np.int64)
+            for side in (0, THEN, IF | THEN)
+        )
+        box = (int(lengths.max(initial=0)) + 1,) * 3
+        keys = np.ravel_multi_index((lengths, free, fixed), box)[barred == 0]
+        keys, repeats = np.unique(keys, return_counts=True)
+        shapes = np.column_stack([*np.unravel_index(keys, box), repeats]).tolist()
+    return sum(
+        times * math.comb(free, moved - fixed)
+        for size, free, fixed, times in shapes
+        if times
+        for moved in range(max(1, fixed), min(longest_consequent, size - 1) + 1)
+    )
 
 
 class _Splitter:
     def __init__(self, sets: Found, allowed: Bytes, bars: Bars, run: Run) -> None:
         self._allowed, self._bars, self._run = allowed, bars, run
-        self._unions = self._n_sets = sets.counts.size
-        self._longest = int(np.diff(sets.offsets).max(initial=0))
-        self._index: Index = build_index(sets)
-
-    def _sets(self) -> Found:
-        offsets = self._index.offsets[: self._n_sets + 1]
-        return Found(offsets, self._index.codes[: offsets[-1]], self._index.counts[: self._n_sets])
+        self._unions = sets.counts.size
+        self._store = SetStore(sets)
 
     def _space(self, first: int) -> rules.Space:
         state = np.zeros(1, rules.STATE)
-        state["union"], state["n_sets"] = first, self._n_sets
-        depths = min(self._longest, rules.DEEPEST) + 2
+        state["union"], state["n_sets"] = first, self._store.size
+        depths = min(self._store.longest, rules.DEEPEST) + 2
         return rules.Space(
             state,
             self._allowed,
             side=np.zeros_like(self._allowed),
-            passed=np.empty((depths, self._longest + 1), np.int32),
+            passed=np.empty((depths, self._store.longest + 1), np.int32),
             tried=np.empty((depths, 2), np.int32),
             rules=np.empty((FIRST_RULES, 3), np.int32),
         )
 
-    def write_rules(self) -> Splits:
+    def all_rules(self) -> Splits:
+        def collect(budget: Budget, span: Span, stop: Longs) -> list[Ints]:
+            batches = self._batches(span, lambda: self._bars, self._run.limit, stop)
+            return [batch.copy() for batch in batches if budget.spend(len(batch), batch.nbytes)]
+
+        parts = within_budget(
+            lambda budget: self._on_spans(functools.partial(collect, budget)),
+            self._run.limit,
+            too_many_rules,
+        )
+        pieces = [np.empty((0, 3), np.int32), *(piece for part in parts for piece in part)]
+        return Splits(self._store.sets, np.concatenate(pieces))
+
+    def best_rules(self, k: int, by: str) -> Splits:
+        best = BestRules(k, by, self._store.sets.counts, self._bars, self._run.limit)
+
+        def collect(span: Span, stop: Longs) -> None:
+            for batch in self._batches(
+                span, lambda: best.bars, working_limit(self._run.limit), stop
+            ):
+                best.add(batch)
+
+        self._on_spans(collect)
+        return Splits(self._store.sets, best.rules())
+
+    def _on_spans(self, work: Callable[[Span, Longs], Any]) -> list[Any]:
         threads = min(self._run.threads, 1 + self._unions // SETS_PER_THREAD)
         spans = even_ranges(self._unions, min(16 * threads, 1 + self._unions // SETS_PER_THREAD))
+        stop, title = stop_flag(), self._run.title
+        return run_tasks(lambda span: work(span, stop), spans, threads, stop=stop, title=title)
 
-        def search(budget: Budget) -> list[list[Ints]]:
-            stop = stop_flag()
-            return run_tasks(
-                lambda span: self._rules_of(span, budget, stop),
-                spans,
-                threads,
-                stop=stop,
-                title=self._run.title,
-            )
-
-        parts = within_budget(search, self._run.limit, too_many_rules)
-        pieces = [np.empty((0, 3), np.int32), *(piece for part in parts for piece in part)]
-        return Splits(self._sets(), np.concatenate(pieces))
-
-    def _rules_of(self, span: tuple[int, int], budget: Budget, stop: np.ndarray) -> list[Ints]:
-        space, pieces = self._space(span[0]), []
+    def _batches(
+        self, span: Span, bars: Callable[[], Bars], limit: int, stop: Longs
+    ) -> Iterator[Ints]:
+        """The rules of these unions. Each batch is overwritten by the next."""
+        space = self._space(span[0])
         while True:
-            status = rules.split_sets(self._index, span[1], space, self._bars, stop)
+            status = rules.split_sets(self._store.index, span[1], space, bars(), stop)
             if status == rules.UNCOUNTED:
-                raise _Uncounted
+                raise Uncounted
             written = space.rules[: space.state["n_rules"][0]]
             space.state["n_rules"] = 0
-            if budget.spend(len(written), written.nbytes):
-                pieces.append(written.copy())
+            yield written
             if status == rules.DONE:
-                return pieces
-            if status == rules.ENDLESS or (not written.size and len(space.rules) > self._run.limit):
-                raise too_many_rules(self._run.limit)
+                return
+            if status == rules.ENDLESS or (not written.size and len(space.rules) > limit):
+                raise too_many_rules(limit)
             if not written.size:  # one itemset has more rules than fit
                 space = space._replace(rules=np.empty((2 * len(space.rules), 3), np.int32))
 
     def count_subsets(self, baskets: Transactions) -> None:
         """Each round counts the sides of the splits one item further than the last."""
-        most_items = self._index.codes.size + ITEMS_PER_RULE * working_limit(self._run.limit)
-        while True:
-            known = self._n_sets
+        most_items = self._store.index.codes.size + ITEMS_PER_RULE * working_limit(self._run.limit)
+        self._learn(most_items)
+        while self._store.count_new(baskets, self._run.threads):
             self._learn(most_items)
-            if self._n_sets == known:
-                return
-            offsets, codes, counts = self._sets()
-            new_offsets, new_codes = offsets[known:] - offsets[known], codes[offsets[known] :]
-            counts[known:] = recount(baskets, new_offsets, new_codes, self._run.threads)
 
     def _learn(self, most_items: int) -> None:
-        space, bars = self._space(0), self._bars._replace(learning=True)
+        store, space, bars = self._store, self._space(0), self._bars._replace(learning=True)
         while True:
             stop = stop_flag()
             (status,) = run_tasks(
-                lambda flag: rules.split_sets(self._index, self._unions, space, bars, flag),
+                lambda flag: rules.split_sets(store.index, self._unions, space, bars, flag),
                 [stop],
                 1,
                 stop=stop,
             )
-            self._n_sets = int(space.state["n_sets"][0])
+            store.size = int(space.state["n_sets"][0])
             if status == rules.DONE:
                 return
-            sets = self._sets()
-            if status == rules.ENDLESS or sets.codes.size + self._longest > most_items:
+            if status == rules.ENDLESS or not store.make_room(most_items):
                 raise too_many_rules(self._run.limit, "rules, or subsets to count for them")
-            spare_items = min(sets.codes.size + 4096, most_items - sets.codes.size)
-            self._index = build_index(sets, self._n_sets + 1024, max(spare_items, self._longest))

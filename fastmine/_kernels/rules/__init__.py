@@ -1,0 +1,1 @@
+"""Kernels that judge and apply association rules."""

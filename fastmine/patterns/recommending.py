@@ -1,0 +1,104 @@
+"""Recommending items by the best rules whose antecedent a basket holds."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from fastmine._kernels.rules.recommend import ITEM_BITS, ITEM_MASK, NO_PICK, Catalogue, pick_items
+from fastmine._runtime.arrays import Array, Longs
+from fastmine._runtime.pool import run_tasks, stop_flag, thread_count
+from fastmine.data.labels import codes_of
+from fastmine.data.packed import group
+from fastmine.data.transactions import Transactions
+from fastmine.patterns import thresholds
+from fastmine.patterns.rule_table import Rules
+from fastmine.results.table import Table
+
+PICKS_PER_TASK = 1 << 14
+
+
+class Recommender:
+    """Rules filed for look-up, best first."""
+
+    def __init__(self, rules: Rules, by: str) -> None:
+        if rules[:0][by].dtype.kind not in "if":
+            raise ValueError(f'by must be a measure, such as "lift", not {by!r}')
+        self._shown = list(dict.fromkeys([by, "confidence", "lift", "count"]))
+        rules = rules.with_measures(by)
+        if by == "fisher_p":  # the lower the better
+            self._rules = rules.sort(self._shown[1:]).sort(by, descending=False)
+        else:
+            self._rules = rules.sort(self._shown)
+        self._catalogue = _catalogue(self._rules)
+        is_consequent = np.zeros(self._catalogue.offsets.size - 1, bool)
+        is_consequent[self._catalogue.consequents] = True
+        offered = self._rules._splits.sets.where(is_consequent).codes
+        self._most_picks = max(1, int(np.count_nonzero(np.bincount(offered))))
+
+    def recommend(self, baskets: Any, k: Any) -> Table:
+        labels = self._rules.baskets._labels
+        k = (
+            self._most_picks
+            if k is None
+            else min(thresholds.whole_number("k", k), self._most_picks)
+        )
+        baskets, is_one = _as_baskets(baskets, labels)
+        owners, picks = self._picks(baskets, k)
+        rules = self._rules._take(picks >> ITEM_BITS)
+        ids = owners if baskets._ids is None else baskets._ids[owners]
+        columns = {"item": labels[picks & ITEM_MASK]}
+        columns |= {name: rules._column(name) for name in ("antecedent", *self._shown)}
+        return _Recommendations(columns if is_one else {"basket": ids, **columns})
+
+    def _picks(self, baskets: Transactions, k: int) -> tuple[Longs, Longs]:
+        labels, stop = self._rules.baskets._labels, stop_flag()
+        items = baskets._items
+        if baskets._labels is not labels:
+            items = codes_of(labels, baskets._labels.tolist(), "the basket").astype(np.int32)[items]
+        step = 1 + PICKS_PER_TASK // k
+
+        def pick(first: int) -> tuple[Longs, Longs]:
+            offsets = baskets._offsets[first : first + step + 1]
+            out = np.full((offsets.size - 1, k), NO_PICK)
+            pick_items(self._catalogue, offsets, items, np.zeros(labels.size, np.uint8), out, stop)
+            return first + np.nonzero(out != NO_PICK)[0], out[out != NO_PICK]
+
+        parts = run_tasks(pick, range(0, max(1, len(baskets)), step), thread_count(None), stop=stop)
+        owners, picks = map(np.concatenate, zip(*parts, strict=True))
+        return owners, picks
+
+
+class _Recommendations(Table):
+    _noun = "recommendation"
+
+
+def _catalogue(rules: Rules) -> Catalogue:
+    (offsets, codes, counts), numbers = rules._splits
+    item_counts = rules.baskets._item_counts
+    antecedents, consequents = numbers[:, 1].copy(), numbers[:, 2].copy()
+    first_rule, by_antecedent = group(
+        antecedents, np.arange(len(rules), dtype=np.int32), counts.size
+    )
+    best_rules = np.sort(by_antecedent[first_rule[:-1][np.diff(first_rule) > 0]])
+    best_first = antecedents[best_rules]
+    rarest = np.minimum.reduceat(item_counts[codes] << ITEM_BITS | codes, offsets[:-1]) & ITEM_MASK
+    filed = group(rarest[best_first].astype(np.int32), best_first, item_counts.size)
+    return Catalogue(offsets, codes, *filed, first_rule, by_antecedent, consequents)
+
+
+def _as_baskets(given: Any, labels: Array) -> tuple[Transactions, bool]:
+    """The baskets, and whether what was given is a single one."""
+    if isinstance(given, Transactions | Mapping):
+        return Transactions(given), False
+    if hasattr(given, "columns"):
+        raise TypeError("make baskets of a frame first, with Transactions.from_long or from_onehot")
+    parts = list(given) if _is_collection(given) else [given]
+    is_many = any(map(_is_collection, parts))
+    if is_many and all(isinstance(part, tuple | frozenset | str | int) for part in parts):
+        is_many = set(labels.tolist()).isdisjoint(filter(_is_collection, parts))  # or tuple labels
+    return Transactions(parts if is_many else [parts]), not is_many
+
+
+def _is_collection(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)

@@ -1,0 +1,24 @@
+"""Choosing patterns by their items."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmine._runtime.arrays import Bools
+from fastmine.data.labels import codes_of
+from fastmine.patterns import thresholds
+from fastmine.results.columns import LabelSets
+
+MATCHES = ("all", "any", "only", "exactly", "none")
+
+
+def matching(sets: LabelSets, items: Any, match: str, option_name: str) -> Bools:
+    """Which sets have all, any or none of `items`, have only such items, or are exactly those."""
+    thresholds.choice("match", match, MATCHES)
+    codes = np.unique(codes_of(sets.labels, items, option_name))
+    is_wanted = np.zeros(sets.labels.size + 1, bool)  # the last stands for unknown items
+    is_wanted[codes] = True
+    hits = np.add.reduceat(is_wanted[sets.codes], sets.offsets[:-1], dtype=np.int64)
+    has_all, has_no_other = hits == codes.size, hits == sets.lengths()
+    masks = has_all, hits > 0, has_no_other, has_all & has_no_other, hits == 0
+    return masks[MATCHES.index(match)]

@@ -1,0 +1,1 @@
+"""Simpson's paradox: what pooling groups of baskets does to a rule."""

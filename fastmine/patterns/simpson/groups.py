@@ -1,0 +1,60 @@
+"""What `by=` means: a label for each basket, or the name of an attribute."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmine._runtime.arrays import Array, Longs
+from fastmine.data.column_names import find_column
+from fastmine.data.labels import Coded, encode_labels
+from fastmine.data.packed import offsets_of
+from fastmine.data.transactions import Transactions
+
+
+class Grouping(NamedTuple):
+    """Group g, called `labels[g]`, is the baskets `order[edges[g]:edges[g + 1]]`; none is empty."""
+
+    name: Hashable
+    labels: Array
+    order: Longs
+    edges: Longs
+
+
+def grouping(baskets: Transactions, by: Any, name: Hashable = None) -> Grouping:
+    """One grouping. The baskets whose label is missing are a group, called None."""
+    if isinstance(by, Mapping | set | frozenset) or getattr(by, "ndim", 1) > 1 or by is None:
+        raise TypeError("by takes a label for each basket, in order, or the name of an attribute")
+    if _is_name(by):
+        coded = encode_labels(baskets.attribute(by))
+        own_name = find_column(baskets.attribute_names, by, "by")
+    else:
+        coded, own_name = encode_labels(by), getattr(by, "name", None) or "group"
+    if coded.codes.size != len(baskets):
+        raise ValueError(
+            f"by has {coded.codes.size:,} labels for {len(baskets):,} baskets: give one a basket, "
+            "or read the column with attributes= and give its name"
+        )
+    if not len(baskets):
+        raise ValueError("there are no baskets to group")
+    order = np.argsort(coded.codes, kind="stable")
+    codes, sizes = np.unique(coded.codes, return_counts=True)
+    labels = Coded(codes, coded.labels).values()
+    return Grouping(own_name if name is None else name, labels, order, offsets_of(sizes))
+
+
+def groupings(baskets: Transactions, by: Any) -> list[Grouping]:
+    """One grouping, or those of a list of names, or of a mapping from names to groupings."""
+    if isinstance(by, Mapping) and by:
+        return [grouping(baskets, labels, name) for name, labels in by.items()]
+    is_list = isinstance(by, list | tuple) and 0 < len(by) != len(baskets)
+    if is_list and (len(by) <= len(baskets.attribute_names) or not _is_name(by[0])):
+        return [
+            grouping(baskets, each, None if _is_name(each) else f"grouping {number}")
+            for number, each in enumerate(by, 1)
+        ]
+    return [grouping(baskets, by)]
+
+
+def _is_name(by: Any) -> bool:
+    return isinstance(by, str) or not isinstance(by, Iterable)

@@ -1,0 +1,179 @@
+"""Simpson's verdict on many rules, and the search for those that pooling hides."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fastmine._runtime.arrays import Array, Bools, Ints
+from fastmine._runtime.pool import thread_count
+from fastmine.data.labels import Coded, label_array
+from fastmine.data.transactions import Transactions
+from fastmine.patterns import significance, thresholds
+from fastmine.patterns.engines.counting import recount
+from fastmine.patterns.engines.plan import Found
+from fastmine.patterns.engines.splits import Splits
+from fastmine.patterns.limits import TooManyPatterns
+from fastmine.patterns.rule_table import Rules
+from fastmine.patterns.rules import association_rules
+from fastmine.patterns.selection import matching
+from fastmine.patterns.simpson.groups import Grouping, groupings
+from fastmine.patterns.simpson.verdicts import ALPHA, CONSISTENT, VERDICTS, Stratifier
+from fastmine.results.columns import LabelSets, offsets_of
+
+MIN_GROUP_COUNT = 10
+
+
+def simpson_scan(
+    rules: Any,
+    by: Any,
+    min_support: float | None = None,
+    min_confidence: float | None = None,
+    *,
+    min_count: int | None = None,
+    min_group_count: int = MIN_GROUP_COUNT,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> Rules:
+    """Give the verdict of `simpson_check` on each rule, for each grouping.
+
+    rules: `Rules`; or baskets, which are then mined with the thresholds and the `options` of
+        `association_rules`, pooled and in each group, so that hidden rules are found too.
+    by: as in `simpson_check`, a list of such, or a mapping from names to such.
+    min_group_count: the least count of a rule that is mined in a group, however small the group.
+
+    The result has the columns by, verdict, odds_ratio and adjusted_odds_ratio; and with a
+    `min_confidence`, hidden_in and group_confidence.
+    """
+    bar = thresholds.ratio("min_confidence", min_confidence or 0)
+    threads, is_mined = thread_count(n_jobs), not isinstance(rules, Rules)
+    baskets = Transactions(rules) if is_mined else rules.baskets
+    all_groups = groupings(baskets, by)
+    if is_mined:
+        floor = thresholds.whole_number("min_group_count", min_group_count)
+        options |= {"min_confidence": bar, "n_jobs": n_jobs}
+        rules = association_rules(baskets, min_support, min_count=min_count, **options)
+    elif options or min_support is not None or min_count is not None:
+        raise ValueError("these rules are mined already: give baskets to use options for mining")
+    parts = []
+    for groups in all_groups:
+        stratifier = Stratifier(baskets, groups, bar)
+        parts.append(_judged(rules, groups, stratifier, threads))
+        if is_mined and bar and (min_support or min_count):
+            mined = _mined_in_groups(
+                baskets, groups, min_support, max(min_count or 1, floor), options
+            )
+            lost = _merged([rules[:0], *mined], baskets, threads)
+            lost = lost[
+                (lost["confidence"] < thresholds.lenient(bar)) & ~_names_group(lost, groups)
+            ]
+            lost = _judged(lost, groups, stratifier, threads)
+            # These were picked for standing out in a group, so their number is allowed for too.
+            parts.append(lost[significance.adjusted(lost["_p"], len(lost), "fdr") < ALPHA])
+    return _joined(parts, ("_p",) if bar else ("_p", "hidden_in", "group_confidence"))
+
+
+def _judged(rules: Rules, groups: Grouping, stratifier: Stratifier, threads: int) -> Rules:
+    judged, is_exempt = stratifier.judge(rules._splits, threads), _names_group(rules, groups)
+    labels = groups.labels.astype(object)
+    return rules._with(
+        {
+            "by": label_array([groups.name]).astype(object).repeat(len(rules)),
+            "verdict": VERDICTS[np.where(is_exempt, CONSISTENT, judged.verdict)],
+            "odds_ratio": rules["odds_ratio"],
+            "adjusted_odds_ratio": judged.adjusted.value,
+            "hidden_in": Coded(np.where(is_exempt, -1, judged.group), labels).values(),
+            "group_confidence": np.where(is_exempt, np.nan, judged.group_confidence),
+            "_p": judged.group_p,
+        }
+    )
+
+
+def _names_group(rules: Rules, groups: Grouping) -> Bools:
+    """Which rules have an item of the grouping itself, such as "Sex=Male" for "Sex"."""
+    names = {f"{groups.name}={label}" for label in groups.labels.tolist()}
+    items = [label for label in rules.baskets._labels.tolist() if label in names]
+    return matching(rules._label_sets, items, "any", "by")[rules._splits.rules[:, 0]]
+
+
+def _mined_in_groups(
+    baskets: Transactions, groups: Grouping, min_support: Any, floor: int, options: dict[str, Any]
+) -> Iterator[Rules]:
+    for label, (start, end) in zip(groups.labels, itertools.pairwise(groups.edges), strict=True):
+        size = int(end - start)
+        least = max(
+            floor, thresholds.frequency(size, min_support, None).min_count if min_support else 1
+        )
+        if least <= size:
+            try:
+                yield association_rules(
+                    baskets[groups.order[start:end]], min_count=least, **options
+                )
+            except TooManyPatterns as error:
+                raise TooManyPatterns(
+                    f"in the group {label}, {error}; min_group_count spares small groups"
+                ) from None
+
+
+def _stacked(parts: list[Rules]) -> Splits:
+    """The rules end to end, over a table of only the sets that they use."""
+    lengths, codes, counts, numbers, before = [], [], [], [], 0
+    for part in parts:
+        sets, rules = part._splits
+        is_used = np.zeros(sets.counts.size, bool)
+        is_used[rules] = True
+        sets = sets.where(is_used)
+        lengths.append(np.diff(sets.offsets))
+        codes.append(sets.codes)
+        counts.append(sets.counts)
+        numbers.append((before - 1 + np.cumsum(is_used, dtype=np.int32))[rules])
+        before += sets.counts.size
+    offsets = offsets_of(np.concatenate(lengths))
+    sets = Found(offsets, np.concatenate(codes), np.concatenate(counts))
+    return _without_twins(Splits(sets, np.concatenate(numbers)))
+
+
+def _without_twins(splits: Splits) -> Splits:
+    """Store equal sets once."""
+    sets = splits.sets
+    codes = LabelSets(sets.offsets, sets.codes, sets.codes).sorted_codes()
+    lengths, twin = np.diff(sets.offsets), np.arange(sets.counts.size)
+    for length in np.unique(lengths):
+        rows = np.flatnonzero(lengths == length)
+        twin[rows] = rows[_first_equal(codes[sets.offsets[rows, None] + np.arange(length)])]
+    is_first = twin == np.arange(twin.size)
+    numbers: Ints = (np.cumsum(is_first, dtype=np.int32) - 1)[twin]
+    return Splits(sets.where(is_first), numbers[splits.rules])
+
+
+def _first_equal(rows: Array) -> Array:
+    """For each row of a matrix, the first that equals it."""
+    keys = rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel()
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    return first[which]
+
+
+def _merged(parts: list[Rules], baskets: Transactions, threads: int) -> Rules:
+    """Each rule of the groups once, with its counts in all the baskets."""
+    sets, rules = _stacked(parts)
+    rules = rules[np.unique(_first_equal(rules))]
+    if len(rules):
+        sets = sets._replace(counts=recount(baskets, sets.offsets, sets.codes, threads))
+    return Rules(Splits(sets, rules), baskets, sum(part.n_tests for part in parts))
+
+
+def _joined(parts: list[Rules], left_out: tuple[str, ...]) -> Rules:
+    first, filled = parts[0], [part for part in parts if len(part)] or parts[:1]
+    splits = filled[0]._splits if len(filled) == 1 else _stacked(filled)
+    joined = Rules(splits, first.baskets, max(part.n_tests for part in filled))
+    joined._ranked_by = first._ranked_by
+    names = [name for name in first.columns if name not in (*joined.columns, *left_out)]
+    return joined._with(
+        {
+            name: joined._derive(name)
+            if name == "itemset"
+            else np.concatenate([part[name] for part in filled])
+            for name in names
+        }
+    )
