@@ -1,0 +1,106 @@
+"""How frequent items and itemsets are, and how many itemsets each support gives."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fastmine._runtime.arrays import Floats
+from fastmine.data.transactions import Transactions
+from fastmine.patterns import thresholds
+from fastmine.patterns.itemsets import Itemsets, count_itemsets, frequent_itemsets
+from fastmine.patterns.limits import TooManyPatterns
+from fastmine.plot._canvas import Axes, axes
+from fastmine.plot._pattern_labels import BLUE, rows_axes_size, say_empty, set_label
+
+MOST_ITEMSETS = 500_000  # where the default supports stop
+SUPPORT_STEP = 0.8
+
+
+def item_frequencies(baskets: Any, top: int = 20, ax: Axes | None = None) -> Axes:
+    """A bar for the support of each of the `top` commonest items."""
+    baskets = Transactions(baskets)
+    counts = baskets.item_counts
+    codes = np.argsort(-counts, kind="stable")[: thresholds.whole_number("top", top)]
+    codes = codes[counts[codes] > 0]
+    sets = [[label] for label in baskets.labels[codes].tolist()]
+    return _bars(sets, counts[codes] / len(baskets), ax)
+
+
+def itemset_frequencies(itemsets: Itemsets, top: int = 20, ax: Axes | None = None) -> Axes:
+    """A bar for the support of each of the `top` commonest itemsets."""
+    shown = itemsets.sort("count").head(thresholds.whole_number("top", top))
+    return _bars(shown._patterns.to_lists(), shown["support"], ax)
+
+
+def _bars(sets: list[list[Any]], supports: Floats, ax: Axes | None) -> Axes:
+    ax = axes(ax, rows_axes_size(len(sets)))
+    if not sets:
+        return say_empty(ax, "items")
+    bars = ax.barh(range(len(sets)), supports, color=BLUE)
+    ax.bar_label(bars, [f"{100 * support:.3g}%" for support in supports], padding=3, fontsize=8)
+    ax.set_yticks(range(len(sets)), list(map(set_label, sets)), fontsize=9)
+    ax.set(xlabel="support", ylim=(len(sets) - 0.4, -0.6), xmargin=0.1)
+    return ax
+
+
+def pattern_counts(
+    baskets: Any,
+    min_supports: Any = None,
+    kinds: Any = thresholds.KINDS,
+    ax: Axes | None = None,
+    **options: Any,
+) -> Axes:
+    """The number of itemsets of each kind against the least support, for choosing one.
+
+    By default the supports fall from the commonest item's for as long as no kind has over 500,000.
+    `options` go to `count_itemsets`.
+    """
+    baskets, kinds = Transactions(baskets), [kinds] if isinstance(kinds, str) else list(kinds)
+    if min_supports is None:
+        rows = dict(_while_few(baskets, kinds, options))
+    else:
+        rows = {
+            support: [_number(count_itemsets(baskets, support, kind=k, **options)) for k in kinds]
+            for support in sorted(np.ravel(min_supports), reverse=True)
+        }
+    supports, curves = list(rows), list(zip(*rows.values(), strict=True))
+    ax = axes(ax)
+    if not any(map(any, curves)):
+        return say_empty(ax, "itemsets")
+    for kind, curve, marker in zip(kinds, curves, "os^", strict=False):
+        ax.plot(supports, curve, marker=marker, markersize=4, label=kind)
+    ax.set(xscale="log", xlabel="minimum support", ylabel="itemsets")
+    ax.set_yscale("log", nonpositive="mask")
+    ax.xaxis.set_major_formatter("{x:g}")
+    if supports[0] < 10 * supports[-1]:
+        ax.xaxis.set_minor_formatter("{x:g}")
+    ax.xaxis.set_inverted(True)
+    ax.grid(alpha=0.3)
+    ax.legend()
+    return ax
+
+
+def _number(by_length: dict[int, int]) -> float:
+    return float(min(sum(by_length.values()), 1e300))
+
+
+def _while_few(
+    baskets: Transactions, kinds: list[str], options: dict[str, Any]
+) -> Iterator[tuple[float, list[float]]]:
+    """Falling supports with their numbers. Unlike counting, mining stops soon past a limit."""
+    least = int(baskets.item_counts.max(initial=0))
+    while least:
+        support, limits = (
+            least / len(baskets),
+            options | {"min_count": least, "max_results": MOST_ITEMSETS},
+        )
+        try:
+            yield (
+                support,
+                [len(frequent_itemsets(baskets, kind=k, **limits)) for k in kinds],
+            )
+        except TooManyPatterns:
+            return
+        # The steps are short while the support is high, for dense data explodes there.
+        least = int(least * max(SUPPORT_STEP, min(0.97, support**0.15)))

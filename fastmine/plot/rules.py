@@ -1,0 +1,111 @@
+"""Rules as points, and as a matrix."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmine._runtime.arrays import Floats
+from fastmine._runtime.extras import optional_module
+from fastmine.patterns import thresholds
+from fastmine.patterns.rule_table import Rules
+from fastmine.plot._canvas import Axes, axes, plain
+from fastmine.plot._pattern_labels import GREY, rows_axes_size, say_empty, set_label
+
+GRID = 1000  # points closer than a cell of this grid cover each other
+
+
+def rule_scatter(
+    rules: Rules,
+    x: str = "support",
+    y: str = "confidence",
+    color: str = "lift",
+    ax: Axes | None = None,
+) -> Axes:
+    """A point for each rule, with the highest in `color` on top."""
+    xs, ys, shades = (rules[name].astype(float) for name in (x, y, color))
+    ax = axes(ax)
+    rows = np.flatnonzero(np.isfinite(xs) & np.isfinite(ys))
+    if not rows.size:
+        return say_empty(ax, "rules")
+    title = f"{rows.size:,} rule{'s' * (rows.size > 1)}"
+    if rows.size < len(rules):
+        title += f"; {len(rules) - rows.size:,} more have no finite {x} or {y}"
+    is_log = _is_wide(xs[rows])
+    cells = _cells(np.log(xs[rows]) if is_log else xs[rows]) * (GRID + 1) + _cells(ys[rows])
+    best_first = np.argsort(-shades[rows], kind="stable")
+    rows = rows[best_first[np.sort(np.unique(cells[best_first], return_index=True)[1])[::-1]]]
+    size = float(np.clip(600 / np.sqrt(rows.size), 5, 40))
+    colored_points(ax, xs[rows], ys[rows], shades[rows], color, s=size, rasterized=rows.size > 5000)
+    ax.set(xlabel=plain(x), ylabel=plain(y), title=title, xscale="log" if is_log else "linear")
+    ax.xaxis.set_major_formatter("{x:g}")
+    return ax
+
+
+def rule_matrix(rules: Rules, top: int = 30, color: str = "lift", ax: Axes | None = None) -> Axes:
+    """Antecedents against consequents for the `top` rules by `color`; area shows support."""
+    shown = best_rules(rules, top, color)
+    sides = [shown[side].tolist() for side in ("antecedent", "consequent")]
+    columns = list(dict.fromkeys(sides[1]))
+    by_column = sorted(zip(*sides, strict=True), key=lambda rule: columns.index(rule[1]))
+    rows = list(dict.fromkeys(antecedent for antecedent, _ in by_column))
+    width, height = rows_axes_size(len(rows), min(40.0, 5.5 + 0.35 * max(len(columns), 5)))
+    ax = axes(ax, (width, height + 1.5))
+    if not shown:
+        return say_empty(ax, "rules")
+    places = [columns.index(side) for side in sides[1]], [rows.index(side) for side in sides[0]]
+    colored_points(ax, *places, shown[color], color, s=areas(shown, 260), zorder=2)
+    names = [[set_label(sorted(side, key=str), 40) for side in each] for each in (rows, columns)]
+    ax.set_yticks(range(len(rows)), names[0], fontsize=8)
+    ax.set_xticks(range(len(columns)), names[1], fontsize=8, rotation=50, ha="right")
+    ax.set(xlim=(-0.6, len(columns) - 0.4), ylim=(len(rows) - 0.4, -0.6))
+    ax.set(xlabel="consequent", ylabel="antecedent", title=top_title(shown, rules, color))
+    for label in ax.get_xticklabels():
+        label.set_rotation_mode("anchor")
+    ax.grid(alpha=0.25)
+    return ax
+
+
+def best_rules(rules: Rules, top: int, by: str) -> Rules:
+    ordered = rules.sort(by, descending=by != "fisher_p")
+    return ordered.head(thresholds.whole_number("top", top))
+
+
+def top_title(shown: Rules, rules: Rules, by: str) -> str:
+    title = f"{len(rules):,} rule{'s' * (len(rules) > 1)}"
+    return title if len(shown) == len(rules) else f"The top {len(shown)} of {title} by {by}"
+
+
+def areas(rules: Rules, largest: float) -> Floats:
+    """Marker areas that grow with support."""
+    return largest * (0.15 + 0.85 * rules["count"] / max(1, rules["count"].max()))
+
+
+def colored_points(ax: Axes, xs: Any, ys: Any, values: Floats, name: str, **style: Any) -> Any:
+    """Scatter with a colour bar. Infinite values take its ends, and undefined ones are grey."""
+    matplotlib = optional_module("matplotlib", "plot")
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
+    is_log = finite.size and _is_wide(finite)
+    points = ax.scatter(
+        xs,
+        ys,
+        c=np.clip(values, low, high),
+        cmap=matplotlib.colormaps["viridis_r"].with_extremes(bad=GREY),
+        norm="log" if is_log else None,
+        plotnonfinite=True,
+        linewidths=0,
+        **style,
+    )
+    extend = "max" if np.isposinf(values).any() else "neither"
+    ax.figure.colorbar(
+        points, ax=ax, label=name, extend=extend, format="{x:g}", shrink=0.7, aspect=30
+    )
+    return points
+
+
+def _is_wide(values: Floats) -> bool:
+    return bool(0 < 30 * values.min() < values.max())
+
+
+def _cells(values: Floats) -> Any:
+    return ((values - values.min()) / (np.ptp(values) or 1) * GRID).astype(np.int64)

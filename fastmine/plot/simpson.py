@@ -1,0 +1,47 @@
+"""A rule in each group and pooled."""
+
+import numpy as np
+
+from fastmine.patterns import thresholds
+from fastmine.patterns.simpson.check import SimpsonCheck
+from fastmine.plot._canvas import Axes, axes, plain
+from fastmine.plot._pattern_labels import BLUE, GREY, ORANGE, folded, rows_axes_size
+
+
+def simpson_groups(check: SimpsonCheck, top: int = 20, ax: Axes | None = None) -> Axes:
+    """How often the consequent occurs with and without the antecedent, in the `top` largest groups.
+
+    A dot's area shows how many baskets it stands for.
+    """
+    table, n_groups = check.table, len(check.table) - 1
+    holding, lacking = table["both"] + table["only_x"], table["only_y"] + table["neither"]
+    weight = (holding + lacking)[:-1].astype(float)
+    if check.verdict == "hidden":
+        weight[table["group"][:-1].tolist().index(check.hidden_in)] = np.inf
+    largest = np.argsort(-weight, kind="stable")[: thresholds.whole_number("top", top)]
+    rows = np.append(np.sort(largest), n_groups)
+    heights = np.append(np.arange(largest.size), largest.size + 0.5)
+    width, height = rows_axes_size(rows.size)
+    ax = axes(ax, (width, height + 0.8))
+    with_x, without_x = table["confidence"][rows], table["without_x"][rows]
+    ax.hlines(heights, without_x, with_x, np.where(with_x > without_x, BLUE, ORANGE), alpha=0.6)
+    most = max(holding[-1], lacking[-1])
+    for shares, sizes, color, name in (
+        (without_x, lacking, ORANGE, "without the antecedent"),
+        (with_x, holding, BLUE, "with the antecedent"),
+    ):
+        ax.scatter(shares, heights, 15 + 220 * sizes[rows] / most, color, label=name, zorder=3)
+    if check.min_confidence:
+        ax.axvline(check.min_confidence, color=GREY, linestyle=":", label="least confidence")
+    ax.axhline(largest.size - 0.25, color=GREY, linewidth=0.6)
+    ax.set_yticks(heights, [plain(group, 30) for group in table["group"][rows]])
+    part = f" ({largest.size} of {n_groups:,})" if largest.size < n_groups else ""
+    ax.set(ylim=(heights[-1] + 0.7, -1.7), ylabel=plain(check.by) + part)
+    ax.set(xlabel="share of baskets with the consequent", xmargin=0.08)
+    ax.set_title(f"{folded(check.rule, 64, 2)}\n{check.verdict}", fontsize=11)
+    legend = ax.legend(
+        loc="upper center", ncols=3, framealpha=1, edgecolor="none", fontsize=8, borderaxespad=0
+    )
+    for dot in legend.legend_handles[:2]:
+        dot.set_sizes([40])
+    return ax
