@@ -8,9 +8,18 @@ import scipy.linalg
 from fastmine._estimator import check_choice, check_count
 from fastmine._runtime.arrays import Floats
 from fastmine.regression._linear.design import EPSILON, Design
-from fastmine.regression._linear.factor import orthogonalise, right_spectrum
+from fastmine.regression._linear.factor import (
+    compress,
+    invert_triangle,
+    orthogonalise,
+    right_spectrum,
+)
 from fastmine.regression._linear.folds import FIRST_HORIZON, choose_size
 from fastmine.regression._linear.model import LinearModel
+
+# The two passes over the data that a PLS component takes cost about as much as this many columns
+# of the Gram matrix.
+COLUMNS_A_COMPONENT = 50
 
 
 class _ComponentRegression(LinearModel):
@@ -89,7 +98,9 @@ class PLS(_ComponentRegression):
         """Bidiagonalisation with both bases kept orthogonal (Björck and Indahl 2017). It gives the
         components of NIPALS without deflating the matrix."""
         Z, residuals = design.stored, design.y.copy()
-        directions, scores = np.empty((count, design.n_columns)), np.empty((count, design.n_rows))
+        if design.n_columns <= min(design.n_rows // 4, COLUMNS_A_COMPONENT * count):
+            Z, residuals = compress(design)
+        directions, scores = np.empty((count, design.n_columns)), np.empty((count, len(Z)))
         triangle, loadings = np.zeros((count, count)), np.zeros(count)
         found = 0
         while found < count and np.linalg.norm(residuals) > 16 * EPSILON * design.y_norm:
@@ -108,8 +119,8 @@ class PLS(_ComponentRegression):
             loadings[found] = scores[found] @ residuals
             residuals -= loadings[found] * scores[found]
             found += 1
-        rotations = scipy.linalg.solve_triangular(triangle[:found, :found], directions[:found], "T")
-        return rotations.T * loadings[:found]
+        rotations = directions[:found].T @ invert_triangle(triangle[:found, :found])
+        return rotations * loadings[:found]
 
     def _horizon(self, n_columns: int) -> int:
         return FIRST_HORIZON

@@ -46,17 +46,19 @@ def test_matches_scikit_learn_on_public_tables(public_data, name, scale):
 
 @both
 @pytest.mark.parametrize("second", [[5, 5, 5, 5], [2, 4, 6, 8], [0.1, 0.2, 0.3, 0.4]])
-def test_short_of_rank(model, second):
+@pytest.mark.parametrize("repeats", [1, 5])
+def test_short_of_rank(model, second, repeats):
     X = np.column_stack([[1, 2, 3, 4], second])
-    fitted = model(2).fit(X, [1, 3, 2, 4])
+    fitted = model(2).fit(np.tile(X, (repeats, 1)), [1, 3, 2, 4] * repeats)
     assert_allclose(fitted.predict(X), [1.3, 2.1, 2.9, 3.7])
     assert fitted.n_components_ == 1
 
 
 @both
 @pytest.mark.parametrize("scale", [True, False])
-def test_all_components_give_least_squares_in_any_units(model, scale):
-    X, y = awkward(np.random.default_rng(0), 80, 30)
+@pytest.mark.parametrize("n_rows", [80, 200])
+def test_all_components_give_least_squares_in_any_units(model, scale, n_rows):
+    X, y = awkward(np.random.default_rng(0), n_rows, 30)
     expected = LinearRegression().fit(X, y).coef_
     assert_allclose(model(99, scale=scale).fit(X, y).coef_, expected, rtol=1e-6)
 

@@ -118,3 +118,13 @@ def test_scales_beyond_float64_squares_are_refused(unit):
         LinearRegression().fit(X * [1, unit], y)
     with pytest.raises(ValueError, match="y varies on a scale"):
         LinearRegression().fit(X, y * unit)
+
+
+def test_standard_errors_of_many_weighted_columns():
+    rng = np.random.default_rng(0)
+    (X, y), weights = correlated(rng, 300, 150), rng.uniform(size=300)
+    design = np.column_stack([np.ones(300), X])
+    inverse = np.linalg.inv(design.T * weights @ design)
+    variance = weights @ (y - design @ inverse @ (weights * y @ design)) ** 2 / (300 - 151)
+    errors = LinearRegression().fit(X, y, weights).summary()["standard_error"]
+    assert_allclose(errors, np.sqrt(variance * inverse.diagonal()))

@@ -1,5 +1,6 @@
 """A weighted problem with an intercept, restated as a plain one without."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -69,7 +70,7 @@ class Design:
             self.rescale(np.where(faint, 0.0, 1.0))
 
     def rescale(self, factors: Floats) -> None:
-        """Multiply the columns of `Z`; `means` stay in the data's units."""
+        """Multiply the columns of `Z`; `means` stay in the data's units. Do so before `gram`."""
         if self.is_sparse:
             self.stored = (self.stored @ scipy.sparse.diags_array(factors)).tocsc()
         elif self.stored is self.data.X:
@@ -86,6 +87,7 @@ class Design:
     def Z(self) -> "Columns":
         return Columns(self.stored, self.pending, self.roots)
 
+    @functools.cached_property
     def gram(self) -> Floats:
         """`Z.T @ Z`"""
         return self.Z.products(self.Z)

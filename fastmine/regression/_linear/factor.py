@@ -1,11 +1,15 @@
-"""Factorisations of a design that reveal its rank, whatever the units of its columns."""
+"""Factorisations of a design that reveal its rank, whatever the units of its columns.
+
+The common paths call only NumPy's LAPACK. SciPy's wheels bring a second BLAS, and the idle threads
+of each spin on the cores that the other needs, which doubles the time of a fit.
+"""
 
 import copy
 from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
-from scipy.linalg.lapack import dpstrf, dtrtri
+from scipy.linalg.lapack import dpstrf
 
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine.regression._linear.design import EPSILON, Design
@@ -37,18 +41,38 @@ def square_root(design: Design, penalty: float = 0.0) -> Root:
         return Root(np.empty((0, 0)), columns)
     if design.is_wide and not penalty:
         return _drop_noise(design.stored[:, columns], columns, design.noise)
-    gram = design.gram()[np.ix_(columns, columns)]
+    gram = design.gram[np.ix_(columns, columns)]
     norms = np.sqrt(gram.diagonal() + penalty)
     gram /= np.outer(norms, norms)
     np.fill_diagonal(gram, 1.0)
-    factor, order, trusted, _ = dpstrf(gram, tol=TRUSTED_SHARE)
-    columns = columns[order - 1]
-    matrix = np.triu(factor) * norms[order - 1]
+    factor, order, trusted = _cholesky(gram)
+    columns, matrix = columns[order], factor * norms[order]
     if trusted < columns.size:
         _measure_faint_columns(design, penalty, matrix, columns, trusted)
     elif _is_precise(design):
         return Root(matrix, columns)
     return _drop_noise(matrix, columns, design.noise)
+
+
+def _cholesky(gram: Floats) -> tuple[Floats, Longs, int]:
+    """The upper factor of a correlation matrix, its order of columns, and how many to trust."""
+    size = len(gram)
+    try:
+        np.linalg.cholesky(gram - TRUSTED_SHARE * np.eye(size))  # fails on any faint direction
+    except np.linalg.LinAlgError:
+        factor, order, trusted, _ = dpstrf(gram, tol=TRUSTED_SHARE)
+        return np.triu(factor), order - 1, trusted
+    return np.linalg.cholesky(gram).T, np.arange(size), size
+
+
+def invert_triangle(upper: Floats) -> Floats:
+    if len(upper) <= 64:
+        return np.linalg.inv(upper)
+    half, inverse = len(upper) // 2, np.zeros(upper.shape)
+    inverse[:half, :half] = first = invert_triangle(upper[:half, :half])
+    inverse[half:, half:] = second = invert_triangle(upper[half:, half:])
+    inverse[:half, half:] = -first @ upper[:half, half:] @ second
+    return inverse
 
 
 def _is_precise(design: Design) -> bool:
@@ -103,13 +127,23 @@ def whitener(design: Design, penalty: float) -> tuple[Floats, Floats | None]:
     if rank == 0:
         return inverse, inverse
     if rank == design.n_columns:
-        inverse[root.columns] = dtrtri(root.matrix)[0]
+        inverse[root.columns] = invert_triangle(root.matrix)
         return inverse, None
     norms = design.norms[root.columns]
     basis = np.zeros_like(inverse)
     basis[root.columns], triangle = scipy.linalg.qr((root.matrix / norms).T, mode="economic")
-    inverse[root.columns] = basis[root.columns] @ dtrtri(triangle)[0].T / norms[:, None]
+    inverse[root.columns] = basis[root.columns] @ invert_triangle(triangle).T / norms[:, None]
     return inverse, basis
+
+
+def compress(design: Design) -> tuple[Floats, Floats]:
+    """`Z` and `y` in an orthonormal basis of the columns of `Z`: a row for each independent one."""
+    matrix, columns = square_root(design)
+    rank = len(matrix)
+    Z = np.zeros((rank, design.n_columns))
+    Z[:, columns] = matrix
+    targets = design.Z.correlate(design.y)[columns[:rank]]
+    return Z, targets @ invert_triangle(matrix[:, :rank])
 
 
 def left_spectrum(design: Design, penalty: float = 0.0) -> Spectrum | None:

@@ -220,5 +220,5 @@ def takes_whole_gram(design: Design) -> bool:
 
 def solver_for(design: Design) -> Solver:
     if takes_whole_gram(design):
-        return GramSolver(design.gram(), design.Z.correlate(design.y), design.y_norm)
+        return GramSolver(design.gram, design.Z.correlate(design.y), design.y_norm)
     return WorkingSetSolver(design)
