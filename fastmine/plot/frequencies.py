@@ -1,5 +1,6 @@
 """How frequent items and itemsets are, and how many itemsets each support gives."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -89,17 +90,12 @@ def _while_few(
     baskets: Transactions, kinds: list[str], options: dict[str, Any]
 ) -> Iterator[tuple[float, list[float]]]:
     """Falling supports with their numbers. Unlike counting, mining stops soon past a limit."""
+    mine = functools.partial(frequent_itemsets, baskets, max_results=MOST_ITEMSETS, **options)
     least = int(baskets.item_counts.max(initial=0))
     while least:
-        support, limits = (
-            least / len(baskets),
-            options | {"min_count": least, "max_results": MOST_ITEMSETS},
-        )
+        support = least / len(baskets)
         try:
-            yield (
-                support,
-                [len(frequent_itemsets(baskets, kind=k, **limits)) for k in kinds],
-            )
+            yield support, [len(mine(min_count=least, kind=kind)) for kind in kinds]
         except TooManyPatterns:
             return
         # The steps are short while the support is high, for dense data explodes there.
