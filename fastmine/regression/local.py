@@ -107,8 +107,8 @@ class LocalRegression(Regressor):
         n_features, rank, stop = self._values.shape[1], min(self._n_terms, k), stop_flag()
 
         def run(ends: tuple[int, int]) -> None:
-            features, basis = _blank_terms(n_features + 1, k), _blank_terms(rank, k)
-            fit_part(slice(*ends), Work(np.zeros(k + 1), np.zeros(k + 1), features, basis), stop)
+            terms = [_blank_terms(count, k) for count in (n_features + 1, n_features + 1, rank)]
+            fit_part(slice(*ends), Work(np.zeros(k + 1), np.zeros(k + 1), *terms), stop)
 
         small = size * k * self._n_terms * rank < THREADED_STEPS
         threads = 1 if small else thread_count(self.n_jobs)

@@ -82,6 +82,16 @@ def test_threads_change_nothing(n_features):
     assert_array_equal(*(LocalRegression(n_jobs=n).fit(X, y).predict(X) for n in (1, 3)))
 
 
+def test_more_features_than_neighbours_in_any_column_order():
+    rng = np.random.default_rng(5)
+    peaks = np.exp(-np.square(np.linspace(0, 9, 200) - np.c_[[4, 6, 8]]))
+    amounts = rng.normal(size=(80, 3))
+    X, y = amounts @ peaks + rng.normal(size=(80, 200)) / 100, amounts.sum(axis=1)
+    predicted = LocalRegression(20).fit(X[:60], y[:60]).predict(X[60:])
+    assert_allclose(predicted, y[60:], atol=0.2)
+    assert_allclose(LocalRegression(20).fit(X[:60, ::-1], y[:60]).predict(X[60:, ::-1]), predicted)
+
+
 def test_default_neighbourhood():
     for shape, k in [((4, 1), 4), ((10_000, 1), 200), ((100, 9), 50)]:
         assert LocalRegression().fit(np.zeros(shape), np.zeros(shape[0])).n_neighbors_ == k

@@ -1,8 +1,8 @@
 """A tricube-weighted polynomial fit around each query (Cleveland and Devlin, 1988).
 
-Terms are orthogonalised one at a time by modified Gram-Schmidt, lowest degree first. A term that
-the earlier ones explain to within rounding is left out, so tied and collinear neighbours get the
-simpler model that they do determine.
+Terms are orthogonalised one at a time by modified Gram-Schmidt, lowest degree first, with pivoting
+among the features. A term that the earlier ones explain to within rounding is left out, so tied and
+collinear neighbours get the simpler model that they do determine.
 """
 
 import math
@@ -16,6 +16,8 @@ from fastmine._runtime.kernel import kernel
 
 EPSILON = float(np.finfo(np.float64).eps)
 RANK_TOLERANCE = 1e-7
+LEAST_SIZE = 1e-150  # whose square is still a normal number
+CLEARLY_MORE = 1 + 1e-6  # between features that differ only by rounding, the first wins
 # A neighbour this near the edge is on it: rounding must not part equal distances such as 0.1's.
 EDGE = 1 - 1e-9
 
@@ -40,7 +42,8 @@ class Work(NamedTuple):
     weights: Floats  # (neighbours + 1), adding up to 1
     residuals: Floats  # (neighbours + 1); the last ends as minus the prediction
     features: Terms  # a constant 1, then each feature less the nearest neighbour's, over the radius
-    basis: Terms
+    rest: Terms  # the part of each feature that the basis does not explain
+    basis: Terms  # the terms fitted, made orthogonal; the first is the constant 1
 
 
 @kernel(inner=True, reassociate=True)
@@ -52,45 +55,89 @@ def _weighted_dot(weights: Floats, a: Floats, b: Floats) -> float:
 
 
 @kernel(inline=True)
+def _size(weights: Floats, values: Floats) -> float:
+    return math.sqrt(_weighted_dot(weights, values, values))
+
+
+@kernel(inner=True)
 def _remove(values: Floats, basis: Terms, term: int, weights: Floats) -> float:
-    """Take out of `values` their part along a basis term; return its coefficient."""
+    """Take out of `values` their part along a basis term; return the noise that this brings in."""
     direction = basis.values[term]
     coefficient = _weighted_dot(weights, values, direction) / basis.size[term] ** 2
     for i in range(values.size):
         values[i] -= coefficient * direction[i]
-    return coefficient
+    return abs(coefficient) * basis.noise[term]
+
+
+@kernel(inner=True)
+def _multiply(first: Floats, second: Floats, product: Floats) -> None:
+    for i in range(product.size):
+        product[i] = first[i] * second[i]
 
 
 @kernel(inline=True)
-def _add_product(work: Work, a: int, b: int, rank: int) -> bool:
+def _adds_something(size: float, full_size: float, noise: float) -> bool:
+    return size > RANK_TOLERANCE * full_size + noise + LEAST_SIZE
+
+
+@kernel(inline=True)
+def _fit_term(work: Work, term: int, size: float, noise: float) -> None:
+    work.basis.size[term], work.basis.noise[term] = size, noise
+    _remove(work.residuals, work.basis, term, work.weights)
+
+
+@kernel(inline=True)
+def _fit_features(work: Work) -> int:
+    """Fit next the feature with most left unexplained, until none has any; return the rank."""
+    weights, features, rest, basis = work.weights, work.features, work.rest, work.basis
+    for j in range(1, features.size.size):
+        _multiply(features.values[0], features.values[j], rest.values[j])
+        rest.size[j] = features.size[j] = _size(weights, features.values[j])
+        rest.noise[j] = features.noise[j]
+    for rank in range(1, basis.size.size):
+        best, best_size = 0, 0.0
+        for j in range(1, features.size.size):
+            if rest.size[j] > 0:
+                rest.noise[j] += _remove(rest.values[j], basis, rank - 1, weights)
+                size = _size(weights, rest.values[j])
+                rest.size[j] = size if _adds_something(size, features.size[j], rest.noise[j]) else 0
+                if rest.size[j] > best_size * CLEARLY_MORE:
+                    best, best_size = j, size
+        if best == 0:
+            return rank
+        _multiply(features.values[0], rest.values[best], basis.values[rank])
+        _fit_term(work, rank, best_size, rest.noise[best])
+        rest.size[best] = 0.0
+    return basis.size.size
+
+
+@kernel(inline=True)
+def _fit_product(work: Work, a: int, b: int, rank: int) -> bool:
     """Fit the product of two features as term number `rank`, unless it adds nothing."""
-    weights, features, basis = work.weights, work.features, work.basis
-    values, first, second = basis.values[rank], features.values[a], features.values[b]
-    for i in range(values.size):
-        values[i] = first[i] * second[i]
-    full_size = math.sqrt(_weighted_dot(weights, values, values))
-    if a == 0:
-        features.size[b] = full_size
+    weights, features, values = work.weights, work.features, work.basis.values[rank]
+    _multiply(features.values[a], features.values[b], values)
+    full_size = _size(weights, values)
     noise = features.noise[a] * features.size[b] + features.noise[b] * features.size[a]
     for term in range(rank):
-        noise += abs(_remove(values, basis, term, weights)) * basis.noise[term]
-    size = math.sqrt(_weighted_dot(weights, values, values))
-    if size <= RANK_TOLERANCE * full_size + noise or size < 1e-150:
+        noise += _remove(values, work.basis, term, weights)
+    size = _size(weights, values)
+    if not _adds_something(size, full_size, noise):
         return False
-    basis.size[rank], basis.noise[rank] = size, noise
-    _remove(work.residuals, basis, rank, weights)
+    _fit_term(work, rank, size, noise)
     return True
 
 
 @kernel(inner=True)
 def _solve(work: Work, degree: int) -> float:
-    """The fit at the query. Products with the constant give the terms of degree 0 and 1."""
-    n_features, rank = work.features.size.size, 0
+    """The fit at the query."""
     work.residuals[-1] = 0.0
-    for a in range(n_features if degree == 2 else 1):
-        for b in range(a, n_features if degree else 1):
-            if rank < work.basis.size.size:
-                rank += _add_product(work, a, b, rank)
+    _fit_term(work, 0, 1.0, 0.0)
+    rank = _fit_features(work) if degree else 1
+    if degree == 2:
+        for a in range(1, work.features.size.size):
+            for b in range(a, work.features.size.size):
+                if rank < work.basis.size.size:
+                    rank += _fit_product(work, a, b, rank)
     return -work.residuals[-1]
 
 
