@@ -64,8 +64,8 @@ class Space(NamedTuple):
     cells: Array  # uint32: rows, and the lists of their starts
     bits: Words
     tally: Array  # uint32, zero between uses
-    wanted: Bytes  # zero between uses
-    found: Array  # uint32
+    wanted: Bytes  # zero for all ranks between uses
+    found: Array  # uint32, two entries each
     where: Longs
 
 
@@ -152,48 +152,46 @@ def _extend_bitsets(top: Top, space: Space, walk: Walk, level: Any, child: Any, 
 
 
 @kernel(inner=True)
-def _choose_columns(
-    space: Space, n_found: int, walk: Walk, level: Any, child: Any, kind: int
-) -> int:
-    """Give the child the frequent ranks in `space.found`: the others first, then the candidates."""
-    chosen = walk.columns[level.next]
-    lowest, end = walk.levels[0].split, space.tally.size - 1
-    for i in range(n_found if kind != ALL else 0):
-        rank = space.found[i]
-        if rank != end and not lowest <= rank <= chosen.item:
-            if space.tally[rank] == chosen.count:
+def _choose_columns(found: Array, walk: Walk, level: Any, child: Any, kind: int) -> int:
+    """Give the child the frequent ranks that were found: the others first, then the candidates."""
+    chosen, lowest = walk.columns[level.next], walk.levels[0].split
+    for i in range(0, found.size if kind != ALL else 0, 2):
+        rank, count = signed(found[i]), signed(found[i + 1])
+        if not lowest <= rank <= chosen.item:
+            if count == chosen.count:
                 return COVERED
-            set_column(walk.columns, child.end, rank, space.tally[rank], 0)
+            set_column(walk.columns, child.end, rank, count, 0)
             child.end += 1
     child.split = child.end
-    for i in range(n_found):
-        rank = signed(space.found[i])
+    for i in range(0, found.size, 2):
+        rank, count = signed(found[i]), signed(found[i + 1])
         if lowest <= rank < chosen.item:
-            is_perfect = space.tally[rank] == chosen.count
-            note_perfect(walk.path, child, rank, is_perfect, kind)
-            set_column(walk.columns, child.end, rank, space.tally[rank], 0)
-            child.end += not is_perfect
+            note_perfect(walk.path, child, rank, count == chosen.count, kind)
+            set_column(walk.columns, child.end, rank, count, 0)
+            child.end += count != chosen.count
     return DONE
 
 
 @kernel(inner=True)
-def _keep_columns(space: Space, cells: Array, columns: Array) -> tuple[int, int]:
+def _keep_columns(cells: Array, columns: Array, wanted: Bytes) -> tuple[int, int]:
     """Drop other ranks and then empty rows from `cells`; return the cells and rows left."""
-    end = space.tally.size - 1
-    tally, wanted = space.tally, space.wanted
+    end = wanted.size - 1
+    wanted[end] = 1
     for i in range(columns.size):
         wanted[columns[i].item] = 1
-    kept = rows = is_open = 0
+    size = 0
     for cell in range(cells.size):
-        rank = cells[cell]
-        tally[rank] = 0
-        cells[np.uint64(kept)] = rank
-        closes = is_open & (rank == end)
-        is_open = (is_open | wanted[rank]) ^ closes
-        kept += wanted[rank] | closes
-        rows += closes
+        rank = cells[np.uint64(size)] = cells[cell]
+        size += wanted[rank]
+    kept, was_item = 0, False
+    for cell in range(size):
+        rank = cells[np.uint64(kept)] = cells[cell]
+        kept += was_item | (rank != end)
+        was_item = rank != end
+    rows = kept
     for i in range(columns.size):
         wanted[columns[i].item] = 0
+        rows -= columns[i].count
     return kept, rows
 
 
@@ -238,14 +236,12 @@ def _extend_rows(top: Top, space: Space, walk: Walk, level: Any, child: Any, goa
     if stop < 0:
         return NO_ROOM
     projection = space.cells[child.cells_top : stop]
-    n_found = find_frequent(projection, goal.min_count, space.tally, space.found)
-    status = _choose_columns(space, n_found, walk, level, child, goal.kind)
+    n_found = find_frequent(projection, limit, goal.min_count, space.tally, space.found)
+    status = _choose_columns(space.found[: 2 * n_found], walk, level, child, goal.kind)
     if status == COVERED or not can_grow(child, goal):
-        for cell in range(projection.size):
-            space.tally[projection[cell]] = 0
         return status
     columns = walk.columns[child.start : child.end]
-    size, rows = _keep_columns(space, projection, columns)
+    size, rows = _keep_columns(projection, columns, space.wanted)
     return _store_projection(space, columns, child, size, rows)
 
 

@@ -31,7 +31,7 @@ def items_of(index: Index, number: int) -> tuple[int, int]:
     return index.offsets[np.uint64(number)], index.offsets[np.uint64(number + 1)]
 
 
-@kernel(inner=True)
+@kernel(inline=True)
 def find_slot(index: Index, key: int, length: int, marks: Bytes, mark: int) -> int:
     """The slot of the set of the `length` items that bear `mark`, or the free slot for it."""
     while True:

@@ -121,13 +121,19 @@ def project(cells: Array, starts: Array, limit: int, end: int, out: Array, at: i
 
 
 @kernel(inner=True)
-def find_frequent(cells: Array, min_count: int, tally: Array, found: Array) -> int:
-    """Add up the ranks in `tally`; list in `found` those that reach `min_count`, `end` too."""
-    size = 0
+def find_frequent(cells: Array, limit: int, min_count: int, tally: Array, found: Array) -> int:
+    """List in `found` each (rank, count) that reaches `min_count`; return how many.
+
+    The cells hold `end` and ranks below `limit`. `tally` is all zero, before and after.
+    """
     for cell in range(cells.size):
-        rank = cells[cell]
-        count = tally[rank] + 1
-        tally[rank] = count
-        found[np.uint64(size)] = rank
-        size += count == min_count
+        tally[cells[cell]] += 1
+    tally[-1] = size = 0
+    by_rank = limit < cells.size
+    for i in range(limit if by_rank else cells.size):
+        rank = np.uint32(i) if by_rank else cells[i]
+        count = tally[rank]
+        tally[rank] = 0
+        found[np.uint64(2 * size)], found[np.uint64(2 * size + 1)] = rank, count
+        size += count >= min_count
     return size

@@ -48,35 +48,40 @@ class Space(NamedTuple):
 
 
 @kernel(inner=True)
+def _add_side(index: Index, slot: int, sides: Bytes, state: Any, side: int) -> None:
+    """Put one side of the current split in the index, to be counted."""
+    at = index.offsets[state.n_sets]
+    if state.n_sets == index.counts.size or at + state.length > index.codes.size:
+        state.status = INDEX_FULL
+        return
+    start, end = items_of(index, state.union)
+    for position in range(start, end):
+        if sides[index.codes[position]] == side:
+            index.codes[at] = index.codes[position]
+            at += 1
+    index.slots[slot] = state.n_sets
+    index.counts[state.n_sets] = -1
+    state.n_sets += 1
+    index.offsets[state.n_sets] = at
+
+
+@kernel(inline=True)
 def _find_side(index: Index, sides: Bytes, state: Any, side: int, learning: bool) -> int:
     """The number of the set on one side of the current split, or -1 if its count is not known."""
     key = state.key if side == THEN else state.union_key - state.key
     length = state.moved if side == THEN else state.length - state.moved
     slot = find_slot(index, key, length, sides, side)
-    number = index.slots[slot]
+    number = index.slots[np.uint64(slot)]
     if number >= 0:
-        return number if index.counts[number] >= 0 else -1
-    if not learning:
-        state.status = UNCOUNTED
-    elif state.n_sets == index.counts.size or (
-        index.offsets[state.n_sets] + length > index.codes.size
-    ):
-        state.status = INDEX_FULL
+        return number if index.counts[np.uint64(number)] >= 0 else -1
+    if learning:
+        _add_side(index, slot, sides, state, side)
     else:
-        at = index.offsets[state.n_sets]
-        start, end = items_of(index, state.union)
-        for position in range(start, end):
-            if sides[index.codes[position]] == side:
-                index.codes[at] = index.codes[position]
-                at += 1
-        index.slots[slot] = state.n_sets
-        index.counts[state.n_sets] = -1
-        state.n_sets += 1
-        index.offsets[state.n_sets] = at
+        state.status = UNCOUNTED
     return -1
 
 
-@kernel(inner=True)
+@kernel(inline=True)
 def _try_split(index: Index, space: Space, bars: Bars) -> bool:
     """Write the current split if it is a rule; say whether it has the confidence."""
     state = space.state[0]
@@ -104,7 +109,7 @@ def _move(sides: Bytes, state: Any, item: int, side: int) -> None:
     state.moved += 1 if side == THEN else -1
 
 
-@kernel(inner=True)
+@kernel(inline=True)
 def _grow_consequents(index: Index, space: Space, bars: Bars, free: int, stop: Longs) -> None:
     """Try all consequents that add some of the `free` items in `space.passed[0]`."""
     state, passed, tried = space.state[0], space.passed, space.tried

@@ -33,6 +33,7 @@ Result = TypeVar("Result")
 LOG_SIZE = 1 << 16  # small enough to stay in the cache while it is written and read
 SPARE_COLUMNS = 4096
 BATCHES_PER_THREAD = 16
+ITEMS_PER_BATCH = 20_000
 ROWS_PER_THREAD = 20_000
 TALLY_SIDE = 64
 
@@ -114,7 +115,9 @@ def read_logs(
             mine.walker = new_walker()
         return [read(piece) for piece in mine.walker.logs(roots, stop)]
 
-    batches = _batches(plan, BATCHES_PER_THREAD * threads)
+    # Batches balance the threads, but each has a fixed cost that small data would notice.
+    per_thread = min(BATCHES_PER_THREAD, 4 + plan.baskets._items.size // ITEMS_PER_BATCH)
+    batches = _batches(plan, per_thread * threads)
     pieces = run_tasks(search, batches, threads, stop=stop, title=run.title)
     return list(itertools.chain.from_iterable(pieces))
 

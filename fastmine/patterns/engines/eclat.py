@@ -28,7 +28,7 @@ class EclatWalker(Walker):
             bits=aligned_empty(FIRST_STACK_SIZE, np.uint64),
             tally=np.zeros(entries, np.uint32),
             wanted=np.zeros(entries, np.uint8),
-            found=np.empty(entries + 1, np.uint32),
+            found=np.empty(2 * entries, np.uint32),
             where=np.empty(entries, np.int64),
         )
 

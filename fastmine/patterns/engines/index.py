@@ -19,7 +19,8 @@ def build_index(sets: Found, spare_sets: int = 0, spare_items: int = 0) -> Index
     slots = np.full(2 << (size + spare_sets).bit_length(), -1, np.int32)
     arrays = map(_with_room, sets, (spare_sets, spare_items, spare_sets))
     index = Index(slots, *arrays)
-    run_tasks(lambda span: insert_sets(index, *span), spans_of(size), 1, stop=stop_flag())
+    for span in spans_of(size):  # short calls, between which Ctrl-C gets through
+        insert_sets(index, *span)
     return index
 
 
