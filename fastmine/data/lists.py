@@ -8,7 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fastmine._kernels.reading.python_objects import KNOWN_TYPES, UNSUPPORTED, is_usable, read_lists
+from fastmine._kernels.reading.python_objects import (
+    KEPT_BITS,
+    KNOWN_TYPES,
+    UNSUPPORTED,
+    is_usable,
+    read_lists,
+)
 from fastmine._runtime.arrays import Ints, Longs
 from fastmine.data.labels import IntegerEncoder, LabelEncoder, is_int64, is_missing, sort_labels
 from fastmine.data.limits import MAX_BASKETS, check_limit
@@ -53,12 +59,15 @@ def _read(
     """Offsets and provisional codes, read in batches that stay in the processor's cache."""
     known = np.array([id(kind) for kind in KNOWN_TYPES], np.int64)
     codes_address = 0 if codes is None else id(codes)
+    kept = np.zeros((0 if codes is None else 1 << KEPT_BITS, 2), np.int64)
     offsets = np.zeros(len(baskets) + 1, np.int64)
     batch = np.empty(BATCH_ITEMS, np.int64)
     items = GrowingArray()
     done = 0
     while done < offsets.size - 1:
-        count = read_lists(id(baskets), done, codes_address, known, offsets[done + 1 :], batch)
+        count = read_lists(
+            id(baskets), done, codes_address, known, kept, offsets[done + 1 :], batch
+        )
         if count == UNSUPPORTED:
             return None
         if count == 0:

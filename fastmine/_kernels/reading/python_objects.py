@@ -9,10 +9,12 @@ import ctypes
 import sys
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from fastmine._kernels.reading.numbering import GOLDEN
 from fastmine._runtime.arrays import Longs
 from fastmine._runtime.kernel import kernel
 
@@ -31,6 +33,7 @@ TUPLE_ITEMS = tuple.__basicsize__
 # Objects lie all over memory, so they are fetched this many baskets or items ahead of their use.
 BASKETS_AHEAD = 8
 ITEMS_AHEAD = 32
+KEPT_BITS = 15
 
 _OBJECT = _SIZE = types.intp
 take_gil = types.ExternalFunction("PyGILState_Ensure", types.intc())
@@ -123,8 +126,11 @@ def gather_items(baskets: int, first: int, known: Longs, ends: Longs, out: Longs
 
 
 @kernel(inline=True)
-def look_up(codes: int, label: int) -> int:
+def look_up(codes: int, label: int, kept: Longs) -> int:
     """The code of a label in the dict `codes`, where a new label gets the next one."""
+    slot = np.uint64(label) * GOLDEN >> np.uint64(64 - KEPT_BITS)
+    if kept[slot, 0] == label:
+        return kept[slot, 1]
     code = dict_get(codes, label)
     if code == 0:
         code = new_int(dict_size(codes))
@@ -134,11 +140,12 @@ def look_up(codes: int, label: int) -> int:
         drop_reference(code)
         if failed:
             return -1
+        kept[slot, 0], kept[slot, 1] = label, int_value(code)
     return int_value(code)
 
 
 @kernel(inline=True)
-def convert_items(items: Longs, codes: int, known: Longs) -> bool:
+def convert_items(items: Longs, codes: int, known: Longs, kept: Longs) -> bool:
     """Replace each address by the item's value or code; return whether all could be."""
     int_type = known[INT]
     ahead = items[ITEMS_AHEAD:]
@@ -151,7 +158,7 @@ def convert_items(items: Longs, codes: int, known: Longs) -> bool:
         elif codes != 0 and (
             kind == known[STR] or kind == int_type or kind == known[FLOAT] or kind == known[NONE]
         ):
-            items[i] = look_up(codes, items[i])
+            items[i] = look_up(codes, items[i], kept)
         else:
             return False
         if items[i] == -1 and pending_error() != 0:
@@ -161,16 +168,19 @@ def convert_items(items: Longs, codes: int, known: Longs) -> bool:
 
 
 @kernel
-def read_lists(baskets: int, first: int, codes: int, known: Longs, ends: Longs, out: Longs) -> int:
+def read_lists(
+    baskets: int, first: int, codes: int, known: Longs, kept: Longs, ends: Longs, out: Longs
+) -> int:
     """Copy baskets, from number `first` of the list `baskets`, into `out` for as long as they fit.
 
     With `codes` 0, items must be integers, and are stored as they are. Otherwise their codes in
     that dict are stored. `ends[i]` gets the position in `out` where the i-th basket read ends.
+    `kept` maps the addresses of some of the dict's keys, which it keeps alive, to their codes.
     Returns the number of baskets read, or UNSUPPORTED.
     """
     state = take_gil()
     count = gather_items(baskets, first, known, ends, out)
-    if count > 0 and not convert_items(out[: ends[count - 1]], codes, known):
+    if count > 0 and not convert_items(out[: ends[count - 1]], codes, known, kept):
         count = UNSUPPORTED
     release_gil(state)
     return count
