@@ -1,0 +1,108 @@
+import io
+import multiprocessing
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import fastmine as fm
+from fastmine._runtime import pool, progress
+
+ENDLESS = fm.Transactions.from_onehot(np.random.default_rng(0).random((3000, 90)) < 0.9)
+
+
+def test_results_come_in_task_order():
+    def slow_first(number):
+        time.sleep(0.02 * (number == 0))
+        return number**2
+
+    assert pool.run_tasks(slow_first, range(20), 3) == [number**2 for number in range(20)]
+
+
+def test_an_error_stops_the_other_tasks():
+    stop = pool.stop_flag()
+
+    def work(number):
+        while number == 0 and not stop[0]:
+            time.sleep(0.001)
+        return 1 / (number - 1)
+
+    with pytest.raises(ZeroDivisionError):
+        pool.run_tasks(work, range(2), 2, stop=stop)
+
+
+def test_thread_count():
+    assert pool.thread_count(3) == 3
+    assert pool.thread_count(-1) >= pool.thread_count(-2) >= pool.thread_count(-999) == 1
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        lambda n: fm.count_itemsets(ENDLESS, min_count=n, algorithm="eclat"),
+        lambda n: fm.count_itemsets(ENDLESS, min_count=n, algorithm="fpgrowth", n_jobs=1),
+        lambda n: fm.frequent_itemsets(ENDLESS, min_count=n, kind="maximal", max_results=None),
+        lambda n: fm.frequent_itemsets(ENDLESS, min_count=n, algorithm="apriori", max_results=None),
+        lambda n: fm.association_rules([range(20 if n < 2000 else 3)], min_count=1, min_lift=2),
+    ],
+    ids=["eclat", "fpgrowth", "maximal", "apriori", "rules"],
+)
+def test_ctrl_c_stops_an_endless_search_and_its_threads(search):
+    search(2400)  # compiles
+    main = threading.main_thread().ident
+    timer = threading.Timer(0.3, signal.pthread_kill, [main, signal.SIGINT])
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            timer.start()
+            search(10)
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, handler)
+    for thread in threading.enumerate():
+        if thread.name == "fastmine":
+            thread.join(30)
+            assert not thread.is_alive()
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize(
+    ("stream", "wanted", "is_shown"),
+    [(Terminal, True, True), (Terminal, False, False), (io.StringIO, True, False)],
+)
+def test_progress_shows_only_to_a_person_who_wants_it(monkeypatch, stream, wanted, is_shown):
+    fm.count_itemsets(ENDLESS, 0.8)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(pool, "POLL_SECONDS", 0.001)
+    monkeypatch.setattr(sys, "stderr", stream())
+    with pytest.raises(TimeoutError), pool.time_limit(0.3):
+        fm.count_itemsets(ENDLESS, min_count=10, progress=wanted)
+    assert bool(sys.stderr.getvalue()) == ("counting" in sys.stderr.getvalue()) == is_shown
+
+
+def mine(seed):
+    return fm.association_rules(fm.shop_baskets(2000, seed), 0.01, 0.3, n_jobs=2).to_dict()
+
+
+def test_several_threads_at_once():
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(mine, range(8))) == list(map(mine, range(8)))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_after_a_fork():
+    expected = mine(0)
+    context = multiprocessing.get_context("fork")
+    child = context.Process(target=lambda: sys.exit(mine(0) != expected))
+    child.start()
+    child.join(120)
+    child.kill()
+    assert child.exitcode == 0
