@@ -1,0 +1,112 @@
+"""What every clustering method returns."""
+
+import functools
+import html
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastmine._runtime.arrays import Bools, Floats, Longs
+from fastmine.explore import cohesion
+from fastmine.explore.counts import Contingency
+from fastmine.explore.samples import NUMERIC_METRICS, Sample
+from fastmine.explore.spaces import Space
+from fastmine.explore.variables import NOMINAL, distinct_names, objects, paired
+from fastmine.results import Table
+
+NOISE, MISSING = -1, -2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clusters:
+    """The clusters of a table.
+
+    labels: for each input row, its cluster from 0 up, NOISE (-1) or MISSING (-2).
+    sum_of_squares: for k-means, of the distances to the centroids, after any scaling.
+    core: for DBSCAN, whether each input row is a core row.
+    linkage: for agglomerative clustering, SciPy's matrix of the merges of the complete rows.
+    """
+
+    labels: Longs
+    method: str
+    metric: str
+    scale: str | None
+    _sample: Sample
+    _space: Space
+    sum_of_squares: float | None = None
+    core: Bools | None = None
+    linkage: Floats | None = None
+
+    @property
+    def n_clusters(self) -> int:
+        return int(self.labels.max()) + 1
+
+    @property
+    def sizes(self) -> Longs:
+        """The number of rows in each cluster."""
+        return np.bincount(self.labels[self.labels >= 0])
+
+    @property
+    def missing_rows(self) -> Longs:
+        """The positions of the rows that were left out because they lack a value."""
+        return np.flatnonzero(~self._sample.complete)
+
+    @functools.cached_property
+    def silhouette(self) -> float:
+        """From -1 to 1, without noise rows; estimated from a sample above 2,000 rows."""
+        return cohesion.silhouette(self._space, self.labels[self._sample.complete])
+
+    @functools.cached_property
+    def profiles(self) -> Table:
+        """Each cluster's means in the original units; its modes for hamming; else its medoid."""
+        rows, names, complete = self._sample
+        labels = self.labels[complete]
+        if self.metric in NUMERIC_METRICS:
+            what, columns = "means", list(cohesion.centroids(rows, labels).T)
+        elif self.metric == "hamming":
+            groups = [[rows[row] for row in group] for group in cohesion.members(labels, len(rows))]
+            what, columns = "modes", [_modes(groups, place) for place in range(len(rows[0]))]
+        else:
+            chosen = cohesion.medoids(self._space, labels)
+            typical = [rows[row].tolist() if self.metric == "dtw" else rows[row] for row in chosen]
+            what, names = "medoids", ["row", "medoid"]
+            columns = [np.flatnonzero(complete)[chosen], objects(typical)]
+        *headings, number, size = distinct_names([*(names or []), "cluster", "size"])
+        table = {number: np.arange(self.n_clusters), size: self.sizes}
+        return Table(table | dict(zip(headings, columns, strict=True)), title=f"cluster {what}")
+
+    def crosstab(self, classes: Any) -> Contingency:
+        """Count each cluster's rows in each known class. Noise counts as cluster -1."""
+        found, known = paired(self.labels, classes, ("cluster", "class"))
+        if self.missing_rows.size:  # MISSING is the lowest level, so its rows become absent
+            found = found._replace(codes=found.codes - 1, levels=found.levels[1:])
+        return Contingency(found._replace(scale=NOMINAL), known)
+
+    def plot(self, ax: Any = None) -> Any:
+        """The profiles, as a line for each cluster."""
+        from fastmine.plot.clusters import profiles
+
+        return profiles(self, ax=ax)
+
+    def _heading(self) -> str:
+        scaling = f"{self.scale} scaling" if self.scale else "unscaled"
+        parts = [f"{self.n_clusters:,} cluster{'' if self.n_clusters == 1 else 's'}"]
+        if self.n_clusters > 1:
+            parts.append(f"silhouette {self.silhouette:.3f}")
+        if self.method == "dbscan":
+            parts.append(f"noise rows: {np.count_nonzero(self.labels == NOISE):,}")
+        if self.missing_rows.size:
+            parts.append(f"rows left out for missing values: {self.missing_rows.size:,}")
+        return f"{self.method} ({self.metric}, {scaling}): {', '.join(parts)}"
+
+    def __repr__(self) -> str:
+        return f"{self._heading()}\n{self.profiles!r}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{html.escape(self._heading())}</p>{self.profiles._repr_html_()}"
+
+
+def _modes(groups: list[list[Any]], place: int) -> Any:
+    return objects([Counter(row[place] for row in rows).most_common(1)[0][0] for rows in groups])

@@ -1,0 +1,46 @@
+"""Agglomerative clustering, by SciPy's linkage on any of the distances."""
+
+import numpy as np
+from scipy.cluster import hierarchy
+
+from fastmine._runtime.arrays import Floats, Longs
+from fastmine._runtime.pool import run_tasks, stop_flag
+from fastmine.explore.memory import check_memory
+from fastmine.explore.scaling import unit_factor
+from fastmine.explore.spaces import Space
+
+LINKAGES = ("ward", "average", "complete", "single")
+
+
+def merge(space: Space, linkage: str) -> Floats:
+    """SciPy's linkage matrix."""
+    n = space.size
+    if n == 1:
+        return np.empty((0, 4))
+    check_memory(
+        8 * n * n,  # the upper triangle, and SciPy's copy of it
+        f"agglomerative clustering of {n:,} rows",
+        'cluster a sample, or use method="dbscan" or "kmeans", which need no distance matrix',
+    )
+    triangle = np.empty(n * (n - 1) // 2)
+
+    def store(part: slice, block: Floats) -> None:
+        for row, distances in enumerate(block, part.start):
+            end = (row + 1) * (2 * n - row - 2) // 2
+            triangle[end - (n - row - 1) : end] = distances[row - part.start + 1 :]
+
+    space.blocks(np.arange(n), None, store)
+    factor = unit_factor(triangle)  # Ward's method squares the distances
+    triangle *= factor
+    [merges] = run_tasks(lambda d: hierarchy.linkage(d, linkage), [triangle], 1, stop=stop_flag())
+    merges[:, 2] /= factor
+    return merges
+
+
+def cut(merges: Floats, n_clusters: int) -> Longs:
+    """Undo the last merges. Going by their order leaves exactly `n_clusters`, even among ties."""
+    n = len(merges) + 1
+    roots = np.arange(2 * n - 1)
+    for step in reversed(range(n - n_clusters)):
+        roots[merges[step, :2].astype(np.int64)] = roots[n + step]
+    return roots[:n]

@@ -1,0 +1,199 @@
+"""The statistics of each column that fit its scale."""
+
+import html
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from fastmine._runtime.arrays import Floats, Longs
+from fastmine.explore.scaling import unit_factor
+from fastmine.explore.variables import (
+    NOMINAL,
+    ORDINAL,
+    QUANTITATIVE,
+    Scale,
+    Variable,
+    as_variables,
+    objects,
+)
+from fastmine.results import Table, render
+
+QUARTILES = {"min": 0.0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1.0}
+STATISTICS = {
+    QUANTITATIVE: ("mode", *QUARTILES, "mean", "sd", "mad", "amplitude", "iqr", "outliers"),
+    ORDINAL: ("mode", *QUARTILES),
+    NOMINAL: ("mode",),
+}
+COUNTS = ("count", "missing", "distinct")
+FENCE = 1.5  # interquartile ranges
+ID_SHARE, ID_ROWS = 0.9, 10
+
+
+class Description(Table):
+    """A row for each column of a table. A statistic that does not fit its scale is NaN or None."""
+
+    def __init__(self, rows: list[dict[str, Any]], n_rows: int, duplicate_rows: int) -> None:
+        names = ("column", "scale", *COUNTS, *STATISTICS[QUANTITATIVE], "flags")
+        super().__init__(
+            {name: _gathered([row.get(name) for row in rows]) for name in names},
+            title=f"rows: {n_rows:,}, columns: {len(rows):,}, duplicate rows: {duplicate_rows:,}",
+        )
+        self.n_rows = n_rows
+        self.duplicate_rows = duplicate_rows
+        self._rows = {row["column"]: row for row in rows}
+
+    def of(self, column: Any) -> dict[str, Any]:
+        """One column's statistics: only those that fit its scale."""
+        if str(column) not in self._rows:
+            raise KeyError(f"no column {column!r}: choose from {', '.join(self._rows)}")
+        return dict(self._rows[str(column)])
+
+    def _blocks(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each scale is printed apart, with its own statistics."""
+        for scale, statistics in STATISTICS.items():
+            if rows := [self._rows[name] for name in self["column"][self["scale"] == scale]]:
+                names = ("column", *COUNTS, *statistics, "flags")
+                yield scale, {name: _gathered([row.get(name) for row in rows]) for name in names}
+
+    def _text(self, widest: int | None) -> str:
+        blocks = [f"{scale}\n{render.as_text(block, widest)}" for scale, block in self._blocks()]
+        return "\n\n".join([str(self._title), *blocks])
+
+    def to_text(self) -> str:
+        return self._text(None)
+
+    def __repr__(self) -> str:
+        return self._text(40)
+
+    def _repr_html_(self) -> str:
+        blocks = "".join(render.as_html(block, scale) for scale, block in self._blocks())
+        return f"<p>{html.escape(str(self._title))}</p>{blocks}"
+
+
+def describe(frame: Any, *, scales: Mapping[Any, Scale] | None = None) -> Description:
+    """Summarise each column, count duplicate rows, and flag columns that would mislead a model.
+
+    Numbers are quantitative; ordered categoricals, dates and durations are ordinal; the rest is
+    nominal. `scales` maps a column to another scale, or to a list of its values in order.
+    """
+    variables = as_variables(frame, scales)
+    twins = _twins(variables)
+    rows = [_summary(variable, twins.get(variable.name)) for variable in variables]
+    return Description(rows, variables[0].codes.size, _duplicate_rows(variables))
+
+
+def _summary(variable: Variable, twin: str | None) -> dict[str, Any]:
+    counts = variable.counts()
+    count, distinct = int(counts.sum()), int(np.count_nonzero(counts))
+    row = {
+        "column": variable.name,
+        "scale": variable.scale,
+        "count": count,
+        "missing": variable.codes.size - count,
+        "distinct": distinct,
+    }
+    if count:
+        row["mode"] = variable.levels.item(int(counts.argmax()))
+    if count and variable.scale == ORDINAL:
+        row |= _ordinal(variable, counts)
+    if count and variable.scale == QUANTITATIVE:
+        with np.errstate(invalid="ignore", over="ignore"):  # infinities are flagged
+            row |= _quantitative(variable.levels.astype(np.float64), counts)
+    flags = {
+        "empty": count == 0,
+        "constant": distinct == 1,
+        f"duplicate of {twin}": twin is not None and count > 0,
+        "id-like": count >= ID_ROWS and distinct >= ID_SHARE * count and _can_be_ids(variable),
+        "infinite": variable.levels.dtype.kind == "f" and np.isinf(variable.levels).any(),
+    }
+    return row | {"flags": ", ".join(flag for flag, holds in flags.items() if holds)}
+
+
+def _ordinal(variable: Variable, counts: Longs) -> dict[str, Any]:
+    """Each quartile is the first level that reaches its share of the rows."""
+    reached = counts.cumsum()
+    return {
+        name: variable.levels.item(int(reached.searchsorted(max(share * reached[-1], 1))))
+        for name, share in QUARTILES.items()
+    }
+
+
+def _quantitative(levels: Floats, counts: Longs) -> dict[str, Any]:
+    reached = counts.cumsum()
+    n = int(reached[-1])
+    row = {name: _quantile(levels, reached, share) for name, share in QUARTILES.items()}
+    iqr = row["q3"] - row["q1"]
+    beyond = (levels < row["q1"] - FENCE * iqr) | (levels > row["q3"] + FENCE * iqr)
+    # Measuring from the median keeps the digits of values far from 0.
+    factor, origin = unit_factor(levels), row["median"] if math.isfinite(row["median"]) else 0.0
+    deviations = levels * factor - origin * factor
+    shift = (deviations * counts).sum() / n
+    deviations -= shift
+    return row | {
+        "mean": float(origin + shift / factor),
+        "sd": float(np.sqrt((deviations**2 * counts).sum() / (n - 1)) / factor),
+        "mad": float((np.abs(deviations) * counts).sum() / n / factor),
+        "amplitude": row["max"] - row["min"],
+        "iqr": iqr,
+        "outliers": int(counts[beyond].sum()),
+    }
+
+
+def _quantile(levels: Floats, reached: Longs, share: float) -> float:
+    """NumPy's linear quantile, from cumulative counts, and right beside infinities too."""
+    place = share * (reached[-1] - 1)
+    low, high = levels[reached.searchsorted([math.floor(place), math.ceil(place)], "right")]
+    return float(low if low == high else low * (1 - place % 1) + high * (place % 1))
+
+
+def _can_be_ids(variable: Variable) -> bool:
+    levels = variable.levels
+    if levels.dtype == object:
+        return variable.scale == NOMINAL
+    return bool((levels == np.rint(levels)).all())
+
+
+def _twins(variables: list[Variable]) -> dict[str, str]:
+    """For each column that repeats an earlier one in every row, the name of that one."""
+    twins, alike = {}, dict[int, list[Variable]]()
+    for variable in variables:
+        # Equal columns may order their levels differently, but they count them alike.
+        counts = np.append(variable.counts(), 0)
+        earlier = alike.setdefault(
+            hash((counts[variable.codes].tobytes(), *_cells(variable, 16))), []
+        )
+        twin = next((other for other in earlier if _cells(other) == _cells(variable)), None)
+        if twin is None:
+            earlier.append(variable)
+        else:
+            twins[variable.name] = twin.name
+    return twins
+
+
+def _cells(variable: Variable, most: int | None = None) -> list[Any]:
+    codes = variable.codes[:most]
+    cells = np.full(codes.size, None)
+    cells[codes >= 0] = variable.levels[codes[codes >= 0]]
+    return cells.tolist()
+
+
+def _duplicate_rows(variables: list[Variable]) -> int:
+    """How many rows repeat an earlier one. Missing cells equal each other."""
+    rows = np.arange(variables[0].codes.size)
+    groups, n_groups = np.zeros_like(rows), 0
+    for variable in variables:
+        keys = groups * (variable.levels.size + 1) + variable.codes[rows]
+        _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        shared = sizes[groups] > 1
+        rows, groups, n_groups = rows[shared], groups[shared], int((sizes > 1).sum())
+    return rows.size - n_groups
+
+
+def _gathered(cells: list[Any]) -> Any:
+    """Numbers as an array with NaN in its gaps; anything else as it is."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds <= {int, float}:
+        return np.array([math.nan if cell is None else cell for cell in cells])
+    return objects(cells)
