@@ -1,0 +1,83 @@
+"""Pictures of clusters."""
+
+from typing import Any
+
+import numpy as np
+from scipy.cluster import hierarchy
+
+from fastmine._estimator import check_count
+from fastmine._runtime.extras import optional_module
+from fastmine.explore.clusters import MISSING, Clusters
+from fastmine.plot._canvas import Axes, axes, plain
+from fastmine.plot._labels import colours, label_ticks, legend
+from fastmine.results import Table
+
+
+def profiles(clusters: Clusters, *, ax: Axes | None = None) -> Axes:
+    """A line through each cluster's means, in the original units; for "dtw", its medoid."""
+    if clusters.metric in ("hamming", "edit") or clusters.n_clusters == 0:
+        raise ValueError("only clusters of numbers can be drawn: print their profiles instead")
+    table, ax = clusters.profiles, axes(ax)
+    if clusters.metric == "dtw":
+        curves, marker = list(table["medoid"]), None
+        ax.set(xlabel="step", ylabel="medoid")
+    else:
+        names = table.columns[2:]
+        curves, marker = np.transpose([table[name] for name in names]).tolist(), "o"
+        label_ticks(ax.xaxis, list(map(plain, names)))
+        ax.set_ylabel("mean")
+    lines = [
+        ax.plot(curve, marker=marker, markersize=4, color=colour)[0]
+        for curve, colour in zip(curves, colours(len(curves)), strict=True)
+    ]
+    legend(ax, lines, [f"{i} (n = {size:,})" for i, size in enumerate(clusters.sizes)], "cluster")
+    return ax
+
+
+def elbow(table: Table, *, ax: Axes | None = None) -> Axes:
+    """The sum of squares against k, from the result of `explore.elbow`."""
+    table, ax = table.sort("k", descending=False), axes(ax)
+    ax.plot(table["k"], table["sum_of_squares"], marker="o")
+    label_ticks(ax.xaxis, list(map(str, table["k"])), table["k"])
+    ax.set(xlabel="clusters (k)", ylabel="sum of squares within clusters", ylim=(0, None))
+    return ax
+
+
+def dendrogram(
+    clusters: Clusters, *, labels: Any = None, leaves: int = 30, ax: Axes | None = None
+) -> Axes:
+    """The last merges of an agglomerative clustering, coloured by cluster.
+
+    labels: a name for each input row. A leaf that stands for several rows says how many.
+    """
+    merges = clusters.linkage
+    if merges is None or len(merges) == 0:
+        raise ValueError('a dendrogram needs method="agglomerative", and at least two rows')
+    names = list(range(clusters.labels.size) if labels is None else labels)
+    if len(names) != clusters.labels.size:
+        raise ValueError(f"there are {len(names):,} labels for {clusters.labels.size:,} rows")
+    rows = np.flatnonzero(clusters.labels != MISSING)
+    owners = clusters.labels[rows].tolist()  # of each node of the tree; -1 above the cut
+    for left, right in merges[:, :2].astype(int).tolist():
+        owners.append(owners[left] if owners[left] == owners[right] else -1)
+    as_hex = optional_module("matplotlib.colors", "plot").to_hex
+    palette = [*map(as_hex, colours(clusters.n_clusters)), "0.4"]
+
+    def leaf_text(node: int) -> str:
+        if node < rows.size:
+            return plain(names[rows[node]], 20)
+        return f"({merges[node - rows.size, 3]:,.0f} rows)"
+
+    ax = axes(ax)
+    hierarchy.dendrogram(
+        merges,
+        check_count("leaves", leaves, least=2),
+        "lastp",
+        leaf_label_func=leaf_text,
+        leaf_rotation=90,
+        leaf_font_size=9,
+        link_color_func=lambda node: palette[owners[node]],
+        ax=ax,
+    )
+    ax.set_ylabel(f"{clusters.metric} distance")
+    return ax

@@ -1,0 +1,134 @@
+"""Pictures of single columns."""
+
+import math
+from typing import Any
+
+import numpy as np
+import scipy.stats
+
+from fastmine._estimator import check_choice
+from fastmine._runtime.arrays import Array, Floats
+from fastmine.explore.counts import Frequencies, frequencies
+from fastmine.explore.variables import NOMINAL, as_variable, as_variables, is_series
+from fastmine.plot._canvas import Axes, axes, plain
+from fastmine.plot._labels import label_ticks, legend, positions
+
+MOST_SLICES, MOST_BARS, MOST_BINS = 10, 30, 60
+
+
+def pie(values: Any, *, ax: Axes | None = None) -> Axes:
+    """The shares of a column's values, or of a `Frequencies` table; the rarest share a slice."""
+    table = _counted(values)
+    labels, counts = _commonest(table[table["count"] > 0], MOST_SLICES)
+    ax = axes(ax)
+    wedges = ax.pie(counts, startangle=90, counterclock=False, wedgeprops={"edgecolor": "white"})[0]
+    shares = counts / counts.sum()
+    legend(ax, wedges, [f"{text}: {share:.1%}" for text, share in zip(labels, shares, strict=True)])
+    ax.set_title(_title(table))
+    return ax
+
+
+def bar(values: Any, *, ax: Axes | None = None) -> Axes:
+    """The counts of a column's values, or of a `Frequencies` table."""
+    table = _counted(values)
+    labels, counts = _commonest(table, MOST_BARS if table.scale == NOMINAL else len(table))
+    ax = axes(ax)
+    if len(counts) <= 10 * MOST_BARS:
+        ax.bar(np.arange(len(counts)), counts)
+    else:
+        ax.vlines(np.arange(len(counts)), 0, counts)
+    label_ticks(ax.xaxis, labels)
+    ax.set(xlabel=_title(table), ylabel="count")
+    return ax
+
+
+def histogram(
+    values: Any, *, bins: Any = None, fit: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """The distribution of numbers. `fit` adds a "normal" or "uniform" density fitted to them."""
+    check_choice("fit", fit, (None, "normal", "uniform"))
+    variable = as_variable(values)
+    numbers = variable.numbers()[variable.codes >= 0]
+    if numbers.size == 0 or np.isinf(numbers).any() or (fit and variable.levels.size < 2):
+        raise ValueError(f"{variable.name} needs finite numbers, and for a fit two that differ")
+    ax = axes(ax)
+    edges = _edges(numbers) if bins is None else bins
+    ax.hist(numbers, edges, density=fit is not None, edgecolor="white", linewidth=0.5)
+    if fit is not None:
+        family = scipy.stats.norm if fit == "normal" else scipy.stats.uniform
+        grid = np.linspace(numbers.min(), numbers.max(), 202)[1:-1]
+        legend(ax, ax.plot(grid, family.pdf(grid, *family.fit(numbers)), color="C1"), [fit])
+    ax.set(xlabel=plain(variable.name), ylabel="density" if fit else "count")
+    return ax
+
+
+def line(values: Any, *, x: Any = None, ax: Axes | None = None) -> Axes:
+    """A column, or each column of a table, against `x` or the row number. Gaps stay gaps."""
+    ax, places, names, heights = _over_x(values, x, ax)
+    return _named(ax, ax.plot(places, heights.T), names)
+
+
+def area(values: Any, *, x: Any = None, ax: Axes | None = None) -> Axes:
+    """As `line`, but filled, and with the columns stacked."""
+    ax, places, names, heights = _over_x(values, x, ax)
+    if len(names) > 1 and (heights < 0).any():
+        raise ValueError("negative values cannot be stacked: draw one column, or use line")
+    return _named(ax, ax.stackplot(places, heights), names)
+
+
+def _counted(values: Any) -> Frequencies:
+    table = values if isinstance(values, Frequencies) else frequencies(values)
+    if not table["count"].any():
+        raise ValueError(f"{table.name} has no values to draw")
+    return table
+
+
+def _title(table: Frequencies) -> str:
+    return plain(table.name) + (f" ({table.missing:,} missing)" if table.missing else "")
+
+
+def _commonest(table: Frequencies, most: int) -> tuple[list[str], Array]:
+    if len(table) <= most:
+        return list(map(plain, table["value"].tolist())), table["count"]
+    ranked = table.sort("count")
+    labels, counts = _commonest(ranked[: most - 1], most)
+    rest = ranked["count"][most - 1 :]
+    return [*labels, f"{rest.size:,} others"], np.append(counts, rest.sum())
+
+
+def _edges(numbers: Floats) -> Any:
+    """Whole numbers get bins that hold equally many of them, lest the bars alternate."""
+    count = min(math.ceil(2 * numbers.size ** (1 / 3)), MOST_BINS)
+    if (numbers != np.rint(numbers)).any():
+        return count
+    low, span = numbers.min(), np.ptp(numbers) + 1
+    width = math.ceil(span / max(count, 12))
+    return low - 0.5 + float(width) * np.arange(math.ceil(span / width) + 1)
+
+
+def _over_x(values: Any, x: Any, ax: Axes | None) -> tuple[Axes, Array, list[str], Floats]:
+    is_column = is_series(values) or (not isinstance(values, dict) and np.ndim(values) == 1)
+    variables = [as_variable(values)] if is_column else as_variables(values)
+    heights = np.array([variable.numbers() for variable in variables])
+    along = as_variable(
+        np.arange(heights.shape[1]) if x is None else x, "row" if x is None else "x"
+    )
+    if along.codes.size != heights.shape[1] or (along.codes < 0).any():
+        raise ValueError(f"x needs a value for each of the {heights.shape[1]:,} rows")
+    ax = axes(ax)
+    ax.set_xlabel(plain(along.name))
+    order = along.codes.argsort(kind="stable")
+    if along.scale == NOMINAL:  # such as the names of months, whose order is that of the rows
+        order = places = np.arange(order.size)
+        label_ticks(ax.xaxis, list(map(plain, along.levels[along.codes])))
+    else:
+        places = positions(ax.xaxis, along)[order]
+    return ax, places, [plain(variable.name) for variable in variables], heights[:, order]
+
+
+def _named(ax: Axes, artists: Any, names: list[str]) -> Axes:
+    if len(names) == 1:
+        ax.set_ylabel(names[0])
+    else:
+        legend(ax, artists, names)
+    return ax
