@@ -1,0 +1,44 @@
+"""Summarise each column of a table, and flag the suspect ones."""
+
+import argparse
+from typing import Any
+
+import fastmine as fm
+from fastmine.cli import outputs, tables, values
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    tables.add_table_options(parser).add_argument(
+        "--scale",
+        action="append",
+        default=[],
+        type=scale,
+        metavar="COLUMN=SCALE",
+        help="nominal, ordinal, quantitative, or the values in order, as in Size=S,M,L",
+    )
+    outputs.add_output_options(parser)
+
+
+def scale(text: str) -> tuple[str | int, str]:
+    name, choice = text.split("=", 1)
+    return values.column(name), choice
+
+
+def run(args: argparse.Namespace) -> None:
+    from fastmine.data.table_files import column_named
+
+    outputs.check_destination(args)
+    if args.format is None and args.output is None:
+        args.format = "table"  # the only form that has a place for the duplicate rows
+    frame = tables.read_table(args)
+    scales: dict[Any, Any] = {}
+    for column, choice in args.scale:
+        name = column_named(frame.columns, column, "--scale column")
+        scales[name] = _in_order(choice, frame[name]) if "," in choice else choice
+    outputs.write(fm.explore.describe(frame, scales=scales), args, "columns")
+
+
+def _in_order(choice: str, column: Any) -> list[Any]:
+    """The typed values as the column holds them, which may be as numbers."""
+    held = {str(value).removesuffix(".0"): value for value in column.dropna().unique()}
+    return [held.get(text.strip().removesuffix(".0"), text.strip()) for text in choice.split(",")]

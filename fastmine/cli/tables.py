@@ -1,0 +1,31 @@
+"""The options that say how to read a table of attributes."""
+
+import argparse
+from typing import Any
+
+import fastmine as fm
+from fastmine.cli import inputs, values
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> Any:
+    """Add FILE and the options of `read_table`; return their group."""
+    parser.add_argument("file", metavar="FILE", help="CSV, ARFF or Parquet; - is standard input")
+    group = parser.add_argument_group("input")
+    add = group.add_argument
+    add("--separator", type=values.separator, metavar="MARK", help="a character, tab or space")
+    add("--encoding", metavar="NAME", help="of the text, if not UTF-8")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether a line names the columns")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
+    add(
+        "--text",
+        action="append",
+        type=values.column,
+        metavar="COLUMN",
+        help="keep a column as it is written; a column is a name or a position from 0",
+    )
+    return group
+
+
+def read_table(args: argparse.Namespace) -> Any:
+    options = values.given(args, "separator", "encoding", "header", "decimal", "text")
+    return fm.read_table(inputs.source(args), **options)
