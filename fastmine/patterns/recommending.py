@@ -9,13 +9,13 @@ from fastmine._kernels.rules.recommend import ITEM_BITS, ITEM_MASK, NO_PICK, Cat
 from fastmine._runtime.arrays import Array, Longs
 from fastmine._runtime.pool import run_tasks, stop_flag, thread_count
 from fastmine.data.labels import codes_of
-from fastmine.data.packed import group
 from fastmine.data.transactions import Transactions
 from fastmine.patterns import thresholds
 from fastmine.patterns.rule_table import Rules
+from fastmine.results.columns import offsets_of, take_runs
 from fastmine.results.table import Table
 
-PICKS_PER_TASK = 1 << 14
+PICKS_PER_TASK = 1 << 12
 
 
 class Recommender:
@@ -31,9 +31,7 @@ class Recommender:
         else:
             self._rules = rules.sort(self._shown)
         self._catalogue = _catalogue(self._rules)
-        is_consequent = np.zeros(self._catalogue.offsets.size - 1, bool)
-        is_consequent[self._catalogue.consequents] = True
-        offered = self._rules._splits.sets.where(is_consequent).codes
+        offered = self._catalogue.picks & ITEM_MASK
         self._most_picks = max(1, int(np.count_nonzero(np.bincount(offered))))
 
     def recommend(self, baskets: Any, k: Any) -> Table:
@@ -55,13 +53,15 @@ class Recommender:
         labels, stop = self._rules.baskets._labels, stop_flag()
         items = baskets._items
         if baskets._labels is not labels:
-            items = codes_of(labels, baskets._labels.tolist(), "the basket").astype(np.int32)[items]
+            codes = codes_of(labels, baskets._labels.tolist(), "the basket")
+            items = np.where(codes < 0, labels.size, codes).astype(np.int32)[items]
         step = 1 + PICKS_PER_TASK // k
 
         def pick(first: int) -> tuple[Longs, Longs]:
             offsets = baskets._offsets[first : first + step + 1]
             out = np.full((offsets.size - 1, k), NO_PICK)
-            pick_items(self._catalogue, offsets, items, np.zeros(labels.size, np.uint8), out, stop)
+            held = np.zeros(labels.size + 1, np.uint8)
+            pick_items(self._catalogue, offsets, items, held, out, stop)
             return first + np.nonzero(out != NO_PICK)[0], out[out != NO_PICK]
 
         parts = run_tasks(pick, range(0, max(1, len(baskets)), step), thread_count(None), stop=stop)
@@ -74,17 +74,21 @@ class _Recommendations(Table):
 
 
 def _catalogue(rules: Rules) -> Catalogue:
-    (offsets, codes, counts), numbers = rules._splits
+    (offsets, codes, _), numbers = rules._splits
     item_counts = rules.baskets._item_counts
-    antecedents, consequents = numbers[:, 1].copy(), numbers[:, 2].copy()
-    first_rule, by_antecedent = group(
-        antecedents, np.arange(len(rules), dtype=np.int32), counts.size
-    )
-    best_rules = np.sort(by_antecedent[first_rule[:-1][np.diff(first_rule) > 0]])
-    best_first = antecedents[best_rules]
+    runs, positions = take_runs(offsets, numbers[:, 2])
+    rule, item = np.repeat(np.arange(len(rules)), np.diff(runs)), codes[positions]
+    pairs = numbers[rule, 1].astype(np.int64) << ITEM_BITS | item
+    best = np.sort(np.unique(pairs, return_index=True)[1])  # of each antecedent and item
+    rule, item = rule[best], item[best]
     rarest = np.minimum.reduceat(item_counts[codes] << ITEM_BITS | codes, offsets[:-1]) & ITEM_MASK
-    filed = group(rarest[best_first].astype(np.int32), best_first, item_counts.size)
-    return Catalogue(offsets, codes, *filed, first_rule, by_antecedent, consequents)
+    shelf = rarest[numbers[rule, 1]] << ITEM_BITS | item
+    order = np.argsort(shelf, kind="stable")
+    shelves, sizes = np.unique(shelf, return_counts=True)
+    # One more item, with no shelves, stands for those that the rules have never seen.
+    first_shelf = offsets_of(np.bincount(shelves >> ITEM_BITS, minlength=item_counts.size + 1))
+    picks = (rule << ITEM_BITS | item)[order]
+    return Catalogue(offsets, codes, first_shelf, offsets_of(sizes), picks, numbers[rule[order], 1])
 
 
 def _as_baskets(given: Any, labels: Array) -> tuple[Transactions, bool]:

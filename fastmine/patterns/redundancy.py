@@ -17,7 +17,7 @@ from fastmine.patterns.engines.splits import SetStore, Splits, Uncounted
 from fastmine.patterns.limits import TooManyPatterns
 
 RULES_PER_THREAD = 10_000
-MOST_NEW_ITEMS = 200_000_000  # in all the subsets that have to be counted
+MOST_NEW_ITEMS = 100_000_000  # in all the subsets that have to be counted
 
 
 def improvement(splits: Splits, baskets: Transactions) -> Floats:

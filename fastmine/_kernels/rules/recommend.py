@@ -1,7 +1,8 @@
 """The items that the best matching rules add to a basket.
 
-Rules are numbered from the best. Each antecedent is filed under its rarest item, and every list is
-best first, so it is left as soon as it cannot better the picks so far.
+Rules are numbered from the best. They are filed under the rarest item of their antecedent, on one
+shelf for each item that they offer. A shelf is best first, so it is left at its first match, or as
+soon as it cannot better the picks so far.
 """
 
 from typing import NamedTuple
@@ -21,64 +22,55 @@ NO_PICK = np.iinfo(np.int64).max
 class Catalogue(NamedTuple):
     offsets: Longs  # of the sets
     codes: Ints
-    filed: Longs  # item i has the antecedents antecedents[filed[i]:filed[i + 1]]
+    first_shelf: Longs  # item i has the shelves from first_shelf[i] up to first_shelf[i + 1]
+    first_offer: Longs  # and shelf s the offers from first_offer[s] up to first_offer[s + 1]
+    picks: Longs  # for each offer
     antecedents: Ints
-    first_rule: Longs  # set s is the antecedent of rules[first_rule[s]:first_rule[s + 1]]
-    rules: Ints
-    consequents: Ints  # for each rule
+
+
+@kernel(inline=True)
+def _holds(catalogue: Catalogue, antecedent: int, held: Bytes) -> bool:
+    at, end = catalogue.offsets[antecedent], catalogue.offsets[antecedent + 1]
+    while at < end and held[catalogue.codes[at]]:
+        at += 1
+    return at == end
 
 
 @kernel(inner=True)
-def _offer(picks: Longs, pick: int) -> None:
-    """Put a pick that beats the last in its place, unless its item has a better one."""
-    place = 0
-    while picks[place] != NO_PICK and place < picks.size - 1:
-        if picks[place] & ITEM_MASK == pick & ITEM_MASK:
-            break
+def _try_shelf(catalogue: Catalogue, shelf: int, held: Bytes, picks: Longs) -> None:
+    first = catalogue.first_offer[shelf]
+    item = catalogue.picks[first] & ITEM_MASK
+    if held[item] or catalogue.picks[first] > picks[picks.size - 1]:
+        return
+    place = 0  # of the pick to beat: the item's own, or else the last
+    while place < picks.size - 1 and picks[place] != NO_PICK and picks[place] & ITEM_MASK != item:
         place += 1
-    if pick < picks[place]:
-        while place and pick < picks[place - 1]:
-            picks[place] = picks[place - 1]
-            place -= 1
-        picks[place] = pick
-
-
-@kernel(inner=True)
-def _apply(catalogue: Catalogue, antecedent: int, held: Bytes, picks: Longs) -> None:
-    offsets, codes = catalogue.offsets, catalogue.codes
-    for at in range(offsets[antecedent], offsets[antecedent + 1]):
-        if not held[codes[at]]:
+    for offer in range(first, catalogue.first_offer[shelf + 1]):
+        pick = catalogue.picks[offer]
+        if pick > picks[place]:
             return
-    for place in range(catalogue.first_rule[antecedent], catalogue.first_rule[antecedent + 1]):
-        rule = np.int64(catalogue.rules[place])
-        if rule << ITEM_BITS > picks[picks.size - 1]:
+        if _holds(catalogue, catalogue.antecedents[offer], held):
+            while place and pick < picks[place - 1]:
+                picks[place] = picks[place - 1]
+                place -= 1
+            picks[place] = pick
             return
-        consequent = catalogue.consequents[rule]
-        for at in range(offsets[consequent], offsets[consequent + 1]):
-            if not held[codes[at]]:
-                _offer(picks, rule << ITEM_BITS | codes[at])
 
 
 @kernel
 def pick_items(
     catalogue: Catalogue, offsets: Longs, items: Ints, held: Bytes, out: Longs, stop: Longs
 ) -> None:
-    """Fill each basket's row of `out`, which is all NO_PICK. Negative items are unknown ones."""
+    """Fill each basket's row of `out`, which is all NO_PICK."""
     for row in range(out.shape[0]):
         if is_set(stop):
             return
-        basket, picks = items[offsets[row] : offsets[row + 1]], out[row]
+        basket = items[offsets[row] : offsets[row + 1]]
         for i in range(basket.size):
-            if basket[i] >= 0:
-                held[basket[i]] = 1
+            held[basket[i]] = 1
         for i in range(basket.size):
-            if basket[i] >= 0:
-                for place in range(catalogue.filed[basket[i]], catalogue.filed[basket[i] + 1]):
-                    antecedent = catalogue.antecedents[place]
-                    best = np.int64(catalogue.rules[catalogue.first_rule[antecedent]])
-                    if best << ITEM_BITS > picks[picks.size - 1]:
-                        break
-                    _apply(catalogue, antecedent, held, picks)
+            shelves = catalogue.first_shelf[basket[i] :]
+            for shelf in range(shelves[0], shelves[1]):
+                _try_shelf(catalogue, shelf, held, out[row])
         for i in range(basket.size):
-            if basket[i] >= 0:
-                held[basket[i]] = 0
+            held[basket[i]] = 0
