@@ -3,7 +3,7 @@
 import argparse
 
 import fastmine as fm
-from fastmine.cli import inputs, outputs, search, values
+from fastmine.cli import inputs, outputs, pictures, search, values
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,10 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--time-limit", type=float, metavar="SECONDS", help="for each run")
     search.add_run_options(group)
     inputs.add_basket_options(parser)
-    outputs.add_output_options(parser)
+    pictures.add_plot_option(outputs.add_output_options(parser))
 
 
 def run(args: argparse.Namespace) -> None:
     outputs.check_destination(args)
+    pictures.check_destination(args)
     options = values.given(args, "min_supports", "time_limit", *search.RUN_OPTIONS)
-    outputs.write(fm.compare_algorithms(inputs.read_baskets(args), **options), args, "runs")
+    runs = fm.compare_algorithms(inputs.read_baskets(args), **options)
+    if args.plot:
+        pictures.save(runs.plot(), args)
+    outputs.write(runs, args, "runs")

@@ -75,6 +75,6 @@ def items(args: argparse.Namespace, labels: Any, *names: str) -> dict[str, list[
     for name, typed in options.items():
         for text in typed:
             if spell(text.strip()) not in known:
-                raise ValueError(f"--{name} {text!r} is not an item of the file")
+                raise ValueError(f"--{name.replace('_', '-')} {text!r} is not an item of the file")
         options[name] = [known[spell(text.strip())] for text in typed]
     return options

@@ -38,11 +38,17 @@ def check_destination(args: argparse.Namespace) -> None:
         if args.format == "parquet":
             raise ValueError("--format parquet needs --output FILE")
         return
-    output, source = Path(args.output), getattr(args, "file", "-")
-    if output.is_dir() or not output.parent.is_dir():
-        raise ValueError(f"--output {args.output} is not a file in a folder that exists")
-    if output.is_file() and os.path.isfile(source) and output.samefile(source):
-        raise ValueError(f"--output {args.output} would overwrite the input")
+    check_file(args, "output")
+
+
+def check_file(args: argparse.Namespace, option: str) -> None:
+    """Refuse the file of this option if it cannot be written, or is the input."""
+    name, source = getattr(args, option), getattr(args, "file", "-")
+    path = Path(name)
+    if path.is_dir() or not path.parent.is_dir():
+        raise ValueError(f"--{option} {name} is not a file in a folder that exists")
+    if path.is_file() and os.path.isfile(source) and path.samefile(source):
+        raise ValueError(f"--{option} {name} would overwrite the input")
 
 
 def write(table: Any, args: argparse.Namespace, noun: str = "rows") -> None:

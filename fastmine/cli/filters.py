@@ -1,0 +1,59 @@
+"""The options that prune rules and check them by group."""
+
+import argparse
+from typing import Any
+
+import fastmine as fm
+from fastmine.cli import inputs, values
+
+
+def add_filter_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("filters").add_argument
+    add(
+        "--antecedent-has", action="append", metavar="ITEM", help="required on the left; repeatable"
+    )
+    add(
+        "--consequent-has",
+        action="append",
+        metavar="ITEM",
+        help="required on the right; repeatable",
+    )
+    add("--significant", action="store_true", help="keep the rules that pass Fisher's test")
+    add("--alpha", type=values.fraction, metavar="P", help="its level (default: 0.05)")
+    add("--correction", choices=["holm", "fdr", "bonferroni", "none"], help="(default: holm)")
+    add("--non-redundant", action="store_true", help="drop rules that a shorter one matches")
+    add("--one-per-itemset", action="store_true", help="keep each itemset's most confident rule")
+    add("--by", action="append", metavar="COLUMN", help="check for Simpson's paradox; repeatable")
+    add("--find-hidden", action="store_true", help="add rules that hold only in a group")
+    add("--min-group-count", type=int, metavar="N", help="their least count there (default: 10)")
+
+
+def prepare(args: argparse.Namespace) -> None:
+    """Check the options, and have the reader keep the columns of --by."""
+    if args.find_hidden and not (args.by and args.min_confidence):
+        raise ValueError("--find-hidden needs --by and --min-confidence")
+    if args.by and args.layout != "table":
+        if args.basket is None and args.layout != "onehot":
+            raise ValueError(
+                "--by needs a file with columns: give --basket and --item, or --layout"
+            )
+        args.attributes = list(dict.fromkeys([*(args.attributes or []), *args.by]))
+
+
+def filtered_rules(args: argparse.Namespace, baskets: Any, options: dict[str, Any]) -> Any:
+    """Mine with `options`, prune, and judge what is left."""
+    has = inputs.items(args, baskets.labels, "antecedent_has", "consequent_has")
+    by = {name: name for name in args.by or []}
+    if args.find_hidden:
+        rules = fm.simpson_scan(baskets, by, **options, **values.given(args, "min_group_count"))
+    else:
+        rules = fm.association_rules(baskets, **options)
+    if args.significant or values.given(args, "alpha", "correction"):
+        rules = rules.significant(**values.given(args, "alpha", "correction"))
+    if has:
+        rules = rules.select(**{name.removesuffix("_has"): items for name, items in has.items()})
+    if args.non_redundant:
+        rules = rules.non_redundant()
+    if args.one_per_itemset:
+        rules = rules.one_per_itemset()
+    return fm.simpson_scan(rules, by, n_jobs=args.n_jobs) if by and not args.find_hidden else rules
