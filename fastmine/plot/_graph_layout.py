@@ -6,9 +6,10 @@ from scipy.sparse.csgraph import connected_components, shortest_path
 from fastmine._runtime.arrays import Array, Floats
 
 ROUNDS = 300
-STARTS = 6
+MOST_STARTS = 40
 EDGE = 0.3  # the length of an edge between the rims of its boxes, in inches
 GAP = 0.1
+SHAKES = (0, 0.1, 0.2, 0.3)
 
 
 def layout(edges: Array, sizes: Floats, aspect: float) -> Floats:
@@ -20,7 +21,9 @@ def layout(edges: Array, sizes: Floats, aspect: float) -> Floats:
     parts = [np.flatnonzero(part_of == part) for part in range(part_of.max() + 1)]
     places, extents = np.empty_like(sizes), []
     for nodes in parts:
-        centres = _arranged(distances[np.ix_(nodes, nodes)], sizes[nodes])
+        own_edges = np.searchsorted(nodes, edges[np.isin(edges[:, 0], nodes)])
+        tries = [_apart(each, sizes[nodes]) for each in _relaxed(distances[np.ix_(nodes, nodes)])]
+        centres = tries[np.argmin([_clashes(each, sizes[nodes], own_edges) for each in tries])]
         places[nodes] = centres - (centres - sizes[nodes] / 2).min(axis=0)
         extents.append((places[nodes] + sizes[nodes] / 2).max(axis=0) + 3 * GAP)
     for nodes, corner in zip(parts, _shelved(np.array(extents), aspect), strict=True):
@@ -28,16 +31,24 @@ def layout(edges: Array, sizes: Floats, aspect: float) -> Floats:
     return places
 
 
-def _arranged(distances: Floats, sizes: Floats) -> Floats:
-    """Stress majorisation (Gansner, Koren and North 2004), then boxes pushed apart."""
+def _relaxed(distances: Floats) -> Floats:
+    """Stress majorisation (Gansner, Koren and North 2004) from several starts, best first."""
     weights = np.divide(1, distances**2, out=np.zeros_like(distances), where=distances > 0)
     solve = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights)
-    tries = np.random.default_rng(0).normal(size=(STARTS, len(sizes), 2))
+    starts = min(MOST_STARTS, 1 + 20_000 // distances.size)
+    rng = np.random.default_rng(0)
+    tries = rng.normal(size=(starts, len(distances), 2))
     for _ in range(ROUNDS):
         gaps = np.linalg.norm(tries[:, :, None] - tries[:, None], axis=3)
         pull = weights * distances / np.maximum(gaps, 1e-9)
         tries = solve @ (pull.sum(axis=2)[..., None] * tries - pull @ tries)
-    places = tries[(weights * (gaps - distances) ** 2).sum(axis=(1, 2)).argmin()]
+    tries = tries[(weights * (gaps - distances) ** 2).sum(axis=(1, 2)).argsort()]
+    # Items of the same rules settle in line with them; shaken copies offer a way out.
+    return np.concatenate([tries + rng.normal(0, shake, tries.shape) for shake in SHAKES])
+
+
+def _apart(places: Floats, sizes: Floats) -> Floats:
+    """The boxes moved until none overlaps another."""
     places = places @ np.linalg.svd(places, full_matrices=False)[2].T  # the long way lies flat
     for _ in range(ROUNDS):
         apart = places[:, None] - places
@@ -48,6 +59,14 @@ def _arranged(distances: Floats, sizes: Floats) -> Floats:
         is_shorter_way = overlap == overlap.min(axis=2, keepdims=True)
         places = places + 0.5 * (np.sign(apart) * overlap * is_shorter_way).sum(axis=1)
     return places
+
+
+def _clashes(places: Floats, sizes: Floats, edges: Array) -> int:
+    """How many times an edge runs through a box that it does not end at."""
+    shares = np.linspace(0, 1, 24)[:, None, None]
+    points = shares * places[edges[:, 0]] + (1 - shares) * places[edges[:, 1]]
+    is_inside = (abs(points[:, :, None] - places) < (sizes + GAP / 2) / 2).all(axis=3)
+    return int(is_inside.any(axis=0).sum()) - edges.size
 
 
 def _shelved(extents: Floats, aspect: float) -> Floats:

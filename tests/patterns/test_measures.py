@@ -1,8 +1,10 @@
 import io
 import math
 import random
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -116,3 +118,8 @@ def test_plain_mining_loads_nothing_heavy():
         "sys.exit(any(name in sys.modules for name in heavy))"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_the_manual_has_a_row_for_each_measure():
+    page = (Path(__file__).parents[2] / "docs/measures.md").read_text(encoding="utf-8")
+    assert re.findall(r"^\| `(\w+)` \|.* to .*\|.*\|.*\|$", page, re.M) == list(measures.MEASURES)

@@ -153,3 +153,15 @@ def test_missing_labels_are_a_group():
 def test_bad_input(left, by, message):
     with pytest.raises(ValueError, match=message):
         fm.simpson_check([["x", "y"], ["x"]], left, "y", by=by)
+
+
+@pytest.mark.parametrize(
+    "name, rule, by, verdict",
+    [
+        ("kidney_stones", ("Treatment=A", "Outcome=success"), "StoneSize", "reversed"),
+        ("ucb_admissions", ("Gender=Male", "Admit=Admitted"), "Dept", "confounded"),
+    ],
+)
+def test_public_files(public_data, name, rule, by, verdict):
+    baskets = fm.read_baskets(public_data / f"simpson/{name}.csv", layout="table", count="Freq")
+    assert fm.simpson_check(baskets, *rule, by=by).verdict == verdict
