@@ -9,7 +9,7 @@ from fastmine._estimator import check_choice, check_count, check_number
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine.explore import hierarchy
 from fastmine.explore.clusters import MISSING, Clusters
-from fastmine.explore.density import dbscan_by_blocks, dbscan_on_index
+from fastmine.explore.density import dbscan_by_blocks, dbscan_of_points
 from fastmine.explore.kmeans import distinct_rows, kmeans, sum_of_squares
 from fastmine.explore.samples import NUMERIC_METRICS, Sample, check_metric, read_sample
 from fastmine.explore.scaling import SCALINGS, scaled
@@ -87,7 +87,7 @@ def cluster(
         enough = check_count("min_samples", MIN_SAMPLES if min_samples is None else min_samples)
         extra["core"] = np.zeros_like(sample.complete)
         found, extra["core"][sample.complete] = (
-            dbscan_on_index(rows, metric, radius, enough, n_jobs)
+            dbscan_of_points(rows, metric, radius, enough, n_jobs)
             if metric in NUMERIC_METRICS
             else dbscan_by_blocks(space, radius, enough)
         )

@@ -3,35 +3,65 @@
 import threading
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fastmine._kernels.dbscan import CLOSED, Ball, Growth, count_neighbors, grow_clusters
 from fastmine._kernels.lanes import WIDTH
+from fastmine._kernels.neighbors.kdtree import LEAF
 from fastmine._runtime.arrays import Bools, Floats, Longs
 from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag, thread_count
 from fastmine.explore.clusters import NOISE
-from fastmine.explore.spaces import Space
+from fastmine.explore.spaces import Screened, Space
 from fastmine.neighbors import NeighborIndex
 
-TASK_ROWS = 4096
+TASK_ROWS, TRIAL_ROWS = 4096, 32
+# A pair costs a matrix product as much as this many columns cost the tree, plus its own columns at
+# this many times the tree's speed.
+PRODUCT_COLUMNS, PRODUCT_SPEEDUP = 20, 10
 
 
-def dbscan_on_index(
+def dbscan_of_points(
     points: Floats, metric: str, eps: float, min_samples: int, n_jobs: int | None
 ) -> tuple[Longs, Bools]:
     """Return each row's label, and whether it is a core row."""
     index = NeighborIndex(points, metric=metric, n_jobs=n_jobs)
+    if metric == "euclidean" and _tree_loses(index, points, eps, min_samples):
+        with threadpool_limits(1, user_api="blas"):
+            return dbscan_by_blocks(Screened(points, eps, n_jobs), eps, min_samples)
+    return _dbscan_in_tree(index, eps, min_samples)
+
+
+def _tree_loses(index: NeighborIndex, points: Floats, eps: float, min_samples: int) -> bool:
+    """Whether the tree would measure so many rows, in so many columns, that products are faster."""
+    n, n_columns = points.shape
+    if n_columns <= PRODUCT_COLUMNS:
+        return False
+    tree, trial = index.tree, points[:: -(-n // TRIAL_ROWS)]
+    leaves = np.flatnonzero(tree.nodes.left == LEAF)
+    lower, upper, sizes = (
+        tree.lower[leaves],
+        tree.upper[leaves],
+        (tree.nodes.end - tree.nodes.start)[leaves],
+    )
+    gaps = [np.square(row.clip(lower, upper) - row).sum(axis=1) for row in trial * index.scale]
+    in_reach = (np.array(gaps) <= index.reduced_radius(eps)) @ sizes / n
+    measured = in_reach * np.minimum(min(min_samples, n) / index.count_radius(trial, eps), 1)
+    return bool(measured.mean() * n_columns > PRODUCT_COLUMNS + n_columns / PRODUCT_SPEEDUP)
+
+
+def _dbscan_in_tree(index: NeighborIndex, eps: float, min_samples: int) -> tuple[Longs, Bools]:
     tree, bound, n = index.tree, index.reduced_radius(eps), len(index)
     n_nodes, stop = tree.nodes.left.size, stop_flag()
 
     def ball() -> Ball:
         stack = np.empty(n_nodes + 1, np.int64)
-        return Ball(bound, metric == "manhattan", np.empty(points.shape[1]), stack)
+        return Ball(bound, index.metric == "manhattan", np.empty(len(tree.columns)), stack)
 
     counts, enough = np.empty(n, np.int64), min(min_samples, n + 1)
     run_tasks(
         lambda ends: count_neighbors(tree, ball(), *ends, enough, counts, stop),
         even_ranges(n, -(-n // TASK_ROWS)),
-        thread_count(n_jobs),
+        thread_count(index.n_jobs),
         stop=stop,
         title="neighbours",
     )

@@ -11,7 +11,16 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 from threadpoolctl import threadpool_info
 
 import fastmine as fm
-from fastmine.explore import MISSING, NOISE, cluster, describe, elbow, pairwise_distances, spaces
+from fastmine.explore import (
+    MISSING,
+    NOISE,
+    cluster,
+    density,
+    describe,
+    elbow,
+    pairwise_distances,
+    spaces,
+)
 from tests.naive import explore as naive
 
 METHODS = {
@@ -43,6 +52,18 @@ def test_dbscan_agrees_with_scikit_learn(columns, eps, enough):
         assert found.n_clusters > 1
         assert np.array_equal(found.labels, expected.labels_)
         assert np.array_equal(np.flatnonzero(found.core), expected.core_sample_indices_)
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1, 1e9), (2.0**-700, 0), (2.0**700, 0)])
+def test_dbscan_by_products_is_exact_on_the_radius(unit, offset, monkeypatch):
+    monkeypatch.setattr(density, "_dbscan_in_tree", None)
+    X = (np.random.default_rng(0).random((200, 60)) < 0.12) * 1.0
+    X[:3, 0] += 1e8  # far rows make the products lose their last digits
+    eps = 6**0.5
+    found = cluster(X * unit + offset, "dbscan", eps=eps * unit, min_samples=15)
+    labels, core = naive.dbscan(X.tolist(), naive.euclidean, eps, 15)
+    assert (found.labels.tolist(), found.core.tolist()) == (labels, core)
+    assert 0 < sum(core) < 200 - labels.count(NOISE)
 
 
 @pytest.mark.parametrize("metric", ["hamming", "edit", "dtw"])
