@@ -57,29 +57,29 @@ def correlation(
 
 
 def _coefficients(variables: list[Variable], ranked: bool) -> tuple[Floats, Longs]:
-    """Columns that lack the same rows are worked on together."""
+    """Matrix products give every pair; those that they cannot give exactly are redone alone."""
     size = len(variables)
-    check_memory(32 * size**2, f"correlating {size:,} columns", "choose fewer columns")
-    by_gaps: dict[bytes, list[int]] = {}
-    for place, variable in enumerate(variables):
+    check_memory(64 * size**2, f"correlating {size:,} columns", "choose fewer columns")
+    for variable in variables:
         if not ranked and np.isinf(variable.levels).any():
             raise ValueError(f"{variable.name} contains infinity: replace it, or use spearman")
-        by_gaps.setdefault(np.packbits(variable.codes < 0).tobytes(), []).append(place)
-    groups = list(by_gaps.values())
     cells = [variable.codes if ranked else variable.numbers() for variable in variables]
-    matrix, counts = np.empty((size, size)), np.empty((size, size), np.int64)
-    for number, first in enumerate(groups):
-        for second in groups[number:]:
-            rows = (variables[first[0]].codes >= 0) & (variables[second[0]].codes >= 0)
-            left = np.array([_direction(cells[i][rows], ranked) for i in first])
-            right = left
-            if second is not first:
-                right = np.array([_direction(cells[i][rows], ranked) for i in second])
-            block = np.clip(left @ right.T, -1, 1)
-            matrix[np.ix_(first, second)], matrix[np.ix_(second, first)] = block, block.T
-            counts[np.ix_(first, second)] = counts[np.ix_(second, first)] = rows.sum()
+    present = np.array([variable.codes >= 0 for variable in variables])
+    directions, weights = np.zeros(present.shape), present.astype(np.float64)
+    for direction, values, rows in zip(directions, cells, present, strict=True):
+        direction[rows] = _direction(values[rows], ranked)
+    counts, sums, squares = weights @ weights.T, directions @ weights.T, directions**2 @ weights.T
+    with np.errstate(invalid="ignore", divide="ignore"):
+        spreads = squares - sums**2 / counts
+        matrix = (directions @ directions.T - sums * sums.T / counts) / np.sqrt(spreads * spreads.T)
+    # Ranks change with the rows; sums lose digits if the shared rows lie far from the mean.
+    inexact = counts < counts.diagonal() if ranked else spreads <= squares / 100
+    for i, j in np.argwhere(np.triu(inexact | inexact.T)):
+        rows = present[i] & present[j]
+        pair = _direction(cells[i][rows], ranked) @ _direction(cells[j][rows], ranked)
+        matrix[i, j] = matrix[j, i] = pair
     np.fill_diagonal(matrix, matrix.diagonal().round())
-    return matrix, counts
+    return matrix.clip(-1, 1), counts.astype(np.int64)
 
 
 def _direction(values: Floats, ranked: bool) -> Floats:
