@@ -54,7 +54,7 @@ def _as_table(X: Any, metric: str, name: str) -> Any:
         if any(isinstance(row, str) for row in X):
             raise ValueError(f'{name} holds text: use metric="edit" or "hamming", not {metric!r}')
         if not any(map(_is_sequence, X)):
-            return [[cell] for cell in X]
+            return [[cell] for cell in X] or np.empty((0, 1))
         if len({len(row) if isinstance(row, Sized) else 1 for row in X}) > 1:
             raise ValueError(f'the rows of {name} differ in length: use metric="dtw" or "edit"')
     return X[:, None] if isinstance(X, np.ndarray) and X.ndim == 1 else X

@@ -111,6 +111,8 @@ def _columns(table: Any) -> tuple[list[str], list[Any]]:
     cells = table if isinstance(table, np.ndarray) else np.array(table, object)
     if cells.ndim not in (1, 2):
         raise ValueError(f"a table has rows and columns, but this has shape {cells.shape}")
+    if cells.ndim == 1 and any(isinstance(cell, list | tuple | dict) for cell in cells[:1]):
+        raise ValueError("the rows must be lists of one length: make a data frame of them first")
     columns = [cells] if cells.ndim == 1 else list(cells.T)
     return default_names(len(columns)), columns
 

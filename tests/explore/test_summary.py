@@ -101,6 +101,9 @@ def test_unusual_tables():
     assert describe(pd.Series([1, "1", 1], name="x")).of("x")["scale"] == "nominal"
     assert describe(np.array(DAYS, "M8[ns]")).of("x0")["min"] == DAYS[1]
     assert "<script>" not in describe({"<script>": ["<script>"]})._repr_html_()
+    for rows in ([[1, 2], [3]], [{"a": 1}]):
+        with pytest.raises(ValueError, match="lists of one length"):
+            describe(rows)
 
 
 def test_scales_can_be_overridden():
@@ -177,6 +180,8 @@ def test_correlation_takes_the_columns_that_fit():
     assert correlation(mixed("pandas"), method="spearman").names == ["size", "age", "dose", "day"]
     assert correlation({"column": [1, 2], "y": [2, 1]})["column"] == pytest.approx([1, -1])
     assert np.isnan(correlation([0.1, 0.1, 0.1], [1, 2, 3]))
+    assert np.isnan(correlation([0.1, 0.1, 0.1, 7], [1, 2, 3, None]))
+    assert correlation([1, 2, 3, 1e15], [1, 3, 2, None]) == pytest.approx(0.5)
     assert np.isnan(correlation([1, None], [None, 2]))
     with pytest.raises(ValueError, match="needs quantitative"):
         correlation(["a", "b"], [1, 2])
