@@ -41,17 +41,22 @@ def in_capped_process(call, seconds):
             sender.send(call())
         except MemoryError:
             sender.send(None)
+        except Exception as error:
+            sender.send(RuntimeError(repr(error)))
 
     process = context.Process(target=run)
     process.start()
     sender.close()
     try:
-        return receiver.recv() if receiver.poll(seconds) else None
+        result = receiver.recv() if receiver.poll(seconds) else None
     except EOFError:
         return None
     finally:
         process.kill()
         process.join()
+    if isinstance(result, RuntimeError):  # a broken call must not pass for a slow one
+        raise result
+    return result
 
 
 def geometric_mean(values):
@@ -73,5 +78,8 @@ def print_ratios(title, header, rows):
         for column in zip(*rows, strict=True)
     ]
     rows = [*rows, ["**Geometric mean**", *means[1:]]]
-    cells = [[f"{cell:,.1f}×" if isinstance(cell, float) else cell for cell in row] for row in rows]
+    cells = [
+        [f"{cell:,.{1 + (cell < 1)}f}×" if isinstance(cell, float) else cell for cell in row]
+        for row in rows
+    ]
     print_table(title, header, cells)

@@ -1,6 +1,8 @@
 """Timing fastmine and every peer on one workload."""
 
+import gc
 import importlib
+from functools import partial
 from typing import NamedTuple
 
 import fastmine as fm
@@ -9,7 +11,8 @@ from benchmarks.harness import best_time, in_capped_process
 
 NAMED = ("apriori", "eclat", "fpgrowth")
 FIRST_SECONDS = 60
-NAMED_SECONDS = 10
+NAMED_SECONDS = 5
+SPARE_SECONDS = 0.3  # to start a process and check its result
 
 
 class Lap(NamedTuple):
@@ -29,6 +32,7 @@ def milliseconds(seconds):
 
 def our_time(call):
     call()  # compiles
+    gc.collect()  # the last job's objects
     return best_time(call, repeats=7, enough=0.4)
 
 
@@ -41,17 +45,23 @@ def peer_laps(name, min_count, kind, named=False):
         importlib.import_module(module)
     baskets, laps = work.lists(name), {}
     right = work.totals(fm.frequent_itemsets(baskets, min_count=min_count, kind=kind), len(baskets))
+
+    def lap(mine, repeats):
+        # A forked process pays to copy each page it first touches, which is no cost of the peer.
+        sum(len(tuple(basket)) for basket in baskets)
+        seconds, result = best_time(lambda: mine(baskets, min_count), repeats, enough=1.0)
+        return Lap(seconds, "" if work.totals(result, len(baskets)) == right else "wrong")
+
     for peer, mine in work.peers(kind).items():
-
-        def lap(mine=mine):
-            seconds, result = best_time(lambda: mine(baskets, min_count), repeats=3, enough=0.15)
-            return Lap(seconds, "" if work.totals(result, len(baskets)) == right else "wrong")
-
-        best = min((lap.seconds for lap in laps.values() if not lap.note), default=FIRST_SECONDS)
-        limit = 1.2 * best + 0.3
+        best = fastest(laps)[1].seconds if laps else FIRST_SECONDS
+        limit = 1.2 * best
         if named and peer[0] == "pyfim" and peer[1] in NAMED:
             limit = max(limit, NAMED_SECONDS)
-        laps[peer] = in_capped_process(lap, limit) or Lap(limit, "stopped")
+        once = in_capped_process(partial(lap, mine, 1), limit + SPARE_SECONDS)
+        laps[peer] = once or Lap(limit, "stopped")
+    peer, best = fastest(laps)
+    if not best.note and best.seconds < 1:  # the one that sets the target gets several tries
+        laps[peer] = min(best, in_capped_process(partial(lap, work.peers(kind)[peer], 5), 60))
     return laps
 
 

@@ -69,8 +69,8 @@ def with_pyfim(algorithm, kind, baskets, min_count):
 def with_rusket(algorithm, kind, baskets, min_count):
     import rusket
 
-    mine = getattr(rusket, algorithm)
-    return mine(rusket.from_transactions(baskets), min_support=(min_count - 0.5) / len(baskets))
+    onehot, support = rusket.from_transactions(baskets), (min_count - 0.5) / len(baskets)
+    return getattr(rusket, algorithm)(onehot, min_support=support).mine()
 
 
 def with_mlxtend(algorithm, kind, baskets, min_count):
@@ -85,7 +85,7 @@ def with_mlxtend(algorithm, kind, baskets, min_count):
 _PYFIM = ["fpgrowth", "eclat", "apriori", "relim", "sam"]
 _PEERS = {
     "pyfim": (with_pyfim, {"all": _PYFIM, "closed": [*_PYFIM, "ista"], "maximal": _PYFIM}),
-    "rusket": (with_rusket, {"all": ["fpgrowth", "eclat", "negfin"], "closed": ["lcm"]}),
+    "rusket": (with_rusket, {"all": ["FPGrowth", "Eclat", "NegFIN"], "closed": ["LCM"]}),
     "mlxtend": (with_mlxtend, {"all": ["fpgrowth"], "maximal": ["fpmax"]}),
 }
 

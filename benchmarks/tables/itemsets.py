@@ -13,6 +13,7 @@ def main():
     for name, min_count in work.WORKLOADS:
         mine = partial(fm.frequent_itemsets, work.lists(name), min_count=min_count)
         seconds, sets = our_time(mine)
+        ours = {each: our_time(partial(mine, algorithm=each))[0] for each in NAMED}
         with_dict = seconds + best_time(sets.to_dict, repeats=3, enough=0.5)[0]
         laps = peer_laps(name, min_count, "all", named=True)
         best = fastest(laps)[1].seconds
@@ -20,7 +21,6 @@ def main():
         label = f"{name}@{min_count}"
         row = [label, f"{len(sets):,}", milliseconds(seconds), milliseconds(with_dict), *libraries]
         overall.append([*row, best / seconds, best / with_dict])
-        ours = {each: our_time(partial(mine, algorithm=each))[0] for each in NAMED}
         pairs = [f"{milliseconds(ours[each])} / {laps['pyfim', each]}" for each in NAMED]
         ratios = [laps["pyfim", each].seconds / ours[each] for each in NAMED]
         named.append([label, *pairs, *ratios, seconds / min(ours.values())])

@@ -1,5 +1,6 @@
 """Columns whose cells hold several labels, stored as flat arrays."""
 
+import gc
 import itertools
 import json
 import re
@@ -109,7 +110,14 @@ class LabelSets(NestedColumn):
         return split_runs(labels[codes].tolist(), self.offsets)
 
     def to_objects(self) -> list[frozenset[Any]]:
-        return list(map(frozenset, self._split(self.codes)))
+        rows, was_enabled = self._split(self.codes), gc.isenabled()
+        # None of these sets is garbage, yet the collector's passes would take half the time.
+        gc.disable()
+        try:
+            return list(map(frozenset, rows))
+        finally:
+            if was_enabled:
+                gc.enable()
 
     def to_lists(self) -> list[list[Any]]:
         return list(self._split(self.sorted_codes()))
