@@ -45,7 +45,7 @@ def ratio_cells(ratios):
     return [f"{ratio:.3f}" for ratio in (*ratios, geometric_mean(ratios))]
 
 
-def accuracy(committees=(5, 10)):
+def accuracy(committees=(2, 5, 10)):
     rows = []
     for learner in ModelTree, M5Rules, RegressionTree:
         errors, leaves = work.against_weka(learner)

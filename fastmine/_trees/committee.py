@@ -1,7 +1,5 @@
 """Several model trees whose predictions are averaged, after Quinlan's Cubist."""
 
-import math
-
 import numpy as np
 
 from fastmine._kernels.trees.criteria import LINES, SDR
@@ -11,7 +9,8 @@ from fastmine._trees.tree import Tree
 
 # Averaging removes noise, so members are pruned less than a lone tree.
 MEMBER_SPLIT_COST = 1.0
-CORRECTION = 1.5
+# After m members, errors are added to the targets 0.8 · m^0.75 times; m times would be boosting.
+CORRECTION, GROWTH = 0.8, 0.75
 EXACT = 1e-9
 
 
@@ -37,5 +36,5 @@ def fit_committee(sample: Sample, method: Method, size: int) -> list[Tree]:
         errors = sample.target - total / len(members)
         if np.abs(errors).max() <= EXACT * np.ptp(sample.target):
             break
-        target = sample.target + CORRECTION * math.sqrt(len(members)) * errors
+        target = sample.target + CORRECTION * len(members) ** GROWTH * errors
     return members

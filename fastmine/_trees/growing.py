@@ -9,7 +9,7 @@ from fastmine._kernels.trees.criteria import LINES, SDR, Scan
 from fastmine._kernels.trees.growth import Limits, Splits, Work
 from fastmine._kernels.trees.line_split import Lines
 from fastmine._kernels.trees.sample import ROW_MASK, Sample, pack_list
-from fastmine._runtime.arrays import Floats, Longs
+from fastmine._runtime.arrays import Array, Floats, Longs
 from fastmine._runtime.pool import run_tasks, stop_flag
 from fastmine._trees.tree import Tree
 
@@ -18,6 +18,7 @@ NO_LIMIT = 2**62
 # Below this many cells, work is over before a thread has started or Ctrl-C is pressed.
 SMALL_WORK = 20_000
 TASKS_A_THREAD = 4
+ROUND_BITS = 36
 
 
 class Node(NamedTuple):
@@ -38,6 +39,11 @@ class Grown(NamedTuple):
     rows: Longs
     start: Longs
     end: Longs
+
+    def totals(self, by_row: Array) -> Floats:
+        """The sum over each node's rows of some whole numbers."""
+        running = np.concatenate([[0.0], by_row[self.rows].cumsum()])
+        return running[self.end] - running[self.start]
 
 
 def sorted_sample(
@@ -113,16 +119,13 @@ class Grower:
         right_children = np.flatnonzero(slot[1:] & 1) + 1
         right[parent[right_children]] = right_children
         _, column, below, above, gain = self._splits
-        cut, rows = self._splits.cut[slot], self.rows(root)
-        if self._sample.weighted:
-            running = np.concatenate([[0.0], self._sample.repeats[rows].cumsum()])
-            counts = running[end] - running[start]
-        else:
-            counts = (end - start).astype(np.float64)
+        cut, sizes, empty = self._splits.cut[slot], (end - start) * 1.0, np.empty((count, 0))
         term, threshold = column[cut].astype(np.int64), _between(below[cut], above[cut])
-        empty = np.empty((count, 0))
-        tree = Tree(parent, right, depth, term, threshold, gain[cut], counts, empty, empty)
-        return Grown(tree, rows, start, end)
+        tree = Tree(parent, right, depth, term, threshold, gain[cut], sizes, empty, empty)
+        grown = Grown(tree, self.rows(root), start, end)
+        if self._sample.weighted:
+            tree.n_rows[:] = grown.totals(self._sample.repeats)
+        return grown
 
     def _is_long(self, n_rows: int) -> bool:
         return n_rows * len(self._sample.lists) > SMALL_WORK or self._limits.criterion == LINES
@@ -158,6 +161,13 @@ class Grower:
 
 
 def _between(below: Floats, above: Floats) -> Floats:
-    """The midpoints, unless rounding puts one on the upper value."""
+    """The midpoints, unless rounding puts one on the upper value.
+
+    A value halfway between two others must go left in any units, so a midpoint that may have been
+    rounded is raised a little. Round ones, such as 8.5, are left alone.
+    """
     middle = below / 2 + above / 2
+    is_round = np.ldexp(np.frexp(middle)[0], ROUND_BITS) % 1 == 0
+    raised = middle + (1e-10 * (above - below) + 2 * np.spacing(np.abs(middle)))
+    middle = np.where(is_round | (raised >= above), middle, raised)
     return np.where((below <= middle) & (middle < above), middle, below)

@@ -13,8 +13,9 @@ from fastmine._kernels.trees.sample import Sample
 from fastmine._runtime.arrays import Bools, Floats, Ints
 from fastmine._runtime.pool import run_tasks, stop_flag
 from fastmine._trees.growing import SMALL_WORK, TASKS_A_THREAD, Grown, grow_tree
+from fastmine._trees.terms import Terms
 from fastmine._trees.training import Training
-from fastmine._trees.tree import Tree
+from fastmine._trees.tree import Rules, Tree
 
 # A split is the best of many, so pruning counts it as several parameters.
 SPLIT_COST = 3.0
@@ -25,6 +26,7 @@ PARENT_ROWS = 10.0
 # With this many rows to spare, an exact fit is no accident.
 PROOF_ROWS = 10
 MOST_LINE_COLUMNS = 12
+HASH_MULTIPLIER = 0x9E3779B97F4A7C15
 NODE_OVERHEAD = 32  # in rows
 
 
@@ -34,6 +36,7 @@ class Regressors(NamedTuple):
     values: Floats  # (regressors, rows)
     variance: Floats  # of each, and then of the target
     split_term: list[int]  # for each one's feature
+    is_original: Bools  # by row: not a copy of an earlier one
 
 
 class Method(NamedTuple):
@@ -49,7 +52,22 @@ def regressors_of(training: Training) -> Regressors:
     terms, sample = training.terms, training.sample
     values = terms.matrix(terms.regressors, training.values)
     variance = np.array([variance_of(row, sample.weight) for row in (*values, sample.target)])
-    return Regressors(values, variance, [terms.split_term(t.feature) for t in terms.regressors])
+    split_term = [terms.split_term(term.feature) for term in terms.regressors]
+    is_original = _originals(sample) if split_term else np.ones(sample.target.size, bool)
+    return Regressors(values, variance, split_term, is_original)
+
+
+def _originals(sample: Sample) -> Bools:
+    """Copies are found by a 64-bit hash: a collision would only cost a node one row of evidence."""
+    hashes = np.zeros(sample.target.size, np.uint64)
+    for column in (*sample.values, sample.target):
+        hashes ^= (column + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
+        hashes ^= hashes >> 32
+        hashes *= HASH_MULTIPLIER
+        hashes ^= hashes >> 32
+    is_original = np.zeros(hashes.size, bool)
+    is_original[np.unique(hashes, return_index=True)[1]] = True
+    return is_original
 
 
 def variance_of(values: Floats, weight: Floats) -> float:
@@ -81,6 +99,24 @@ def finish_tree(grown: Grown, sample: Sample, method: Method) -> Tree:
     return _smoothed(tree, fits[:, 0], fits[:, 2]) if method.smoothing else tree
 
 
+def fold_fixed_terms(member: Tree | Rules, terms: Terms) -> None:
+    """Move into the intercept each 0/1 term that a leaf's own conditions settle.
+
+    Smoothing brings such terms down from the nodes above, and they only lengthen a printed line.
+    """
+    indicators = [(k, term) for k, term in enumerate(terms.regressors) if term.kind != "number"]
+    if not indicators:
+        return
+    rules = member.rules(len(terms.splits)) if isinstance(member, Tree) else member
+    rows = member.leaves if isinstance(member, Tree) else np.arange(len(rules.low))
+    for k, term in indicators:
+        # A feature's term for missing values comes just before that for its number.
+        split = terms.split_term(term.feature) - (term.kind == "missing")
+        always, never = rules.low[:, split] >= term.level, rules.high[:, split] < term.level + 1
+        member.value[rows[always], -1] += member.value[rows[always], k]
+        member.value[rows[always | never], k] = 0
+
+
 def _line_columns(sample: Sample, method: Method) -> Ints:
     """All split terms, or those from which an ordinary tree gains most."""
     n_terms = len(sample.lists)
@@ -92,12 +128,13 @@ def _line_columns(sample: Sample, method: Method) -> Ints:
     return np.argsort(-gains, kind="stable")[:MOST_LINE_COLUMNS].astype(np.int32)
 
 
-def _candidates(tree: Tree, n_terms: int, regressors: Regressors) -> Bools:
-    """M5' offers a node the features tested below it. One with rows to spare gets them all."""
+def _candidates(tree: Tree, sample: Sample, regressors: Regressors) -> Bools:
+    """M5' offers a node the features that its splits use. One with rows to spare gets them all."""
     if not regressors.split_term:
         return np.zeros((tree.right.size, 0), bool)
-    tests = np.zeros((tree.right.size, n_terms))
+    tests = np.zeros((tree.right.size, len(sample.lists)))
     tests[np.arange(len(tests)), tree.term] = tree.right > 0
+    tests[:, sample.line_columns] = 1
     candidates = (tree.summed_upwards(tests) > 0).take(regressors.split_term, axis=1)
     candidates[tree.n_rows >= ROWS_A_PARAMETER * (len(regressors.split_term) + 1)] = True
     return candidates
@@ -109,9 +146,9 @@ def _fit_models(grown: Grown, sample: Sample, method: Method) -> Models:
     values = np.empty((width + 1, order.size))
     regressors.values.take(order, axis=1, out=values[:-1], mode="clip")
     values[-1] = sample.target[order]
-    rows = Rows(values, sample.weight[order], regressors.variance)
-    candidates = _candidates(tree, len(sample.lists), regressors)
-    nodes = Nodes(grown.start, grown.end, tree.n_rows, candidates)
+    rows = Rows(values, sample.weight[order], regressors.variance, sample.target.size)
+    candidates = _candidates(tree, sample, regressors)
+    nodes = Nodes(grown.start, grown.end, grown.totals(regressors.is_original), candidates)
     models = Models(*(np.zeros((n_nodes, *shape)) for shape in ([width + 1], [4], [], [width])))
     size, stop = int(candidates[0].sum()) + 1, stop_flag()
 

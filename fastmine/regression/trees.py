@@ -14,7 +14,7 @@ from fastmine._trees.committee import fit_committee
 from fastmine._trees.covering import fit_rules
 from fastmine._trees.describe import Describer
 from fastmine._trees.learner import DrawnLearner, TreeLearner, checked_limits
-from fastmine._trees.m5 import Method, fit_tree, regressors_of
+from fastmine._trees.m5 import Method, fit_tree, fold_fixed_terms, regressors_of
 from fastmine._trees.training import prepare
 from fastmine._trees.tree import Rules, Tree
 from fastmine.data.matrix import as_vector, as_weights
@@ -56,6 +56,7 @@ class _M5(Regressor, TreeLearner):
         method = Method(regressors, limits, prune, smoothing, threads)
         members, gains = self._fit_members(training.sample, method)
         for member in members:
+            fold_fixed_terms(member, training.terms)
             _restore_units(member, training.target_scale)
         self._store(X, training.terms, members, gains)
         name = getattr(y, "name", None)

@@ -141,7 +141,9 @@ def m5(X, y, w, *, lines, min_leaf=2, prune=True, linear_split=False):
     def fit(node):
         part, n, used = (X[node.rows], y[node.rows], w[node.rows]), node.rows.size, []
         if lines:
-            candidates = range(n_columns) if n >= 3 * (n_columns + 1) else node.tested()
+            candidates = (
+                range(n_columns) if linear_split or n >= 3 * (n_columns + 1) else node.tested()
+            )
             used = stepwise(*part, candidates, table_sd, sd(y, w), node is root)
         (node.model, node.errors), node.parameters = least_squares(*part, used), len(used) + 1
         for child in node.children:

@@ -178,6 +178,28 @@ def test_units_offsets_and_row_order_change_nothing(learner):
     assert_allclose(predicted, fitted(learner, X, y).predict(queries), atol=1e-6)
 
 
+@pytest.mark.parametrize(("scale", "shift"), [(0.1, 0), (1 / 3, -7.7), (0.01, 1e6), (1e-9, 0)])
+def test_values_halfway_between_training_values_go_left_in_any_units(scale, shift):
+    x = np.arange(0.0, 200, 2).repeat(2)
+    tree = RegressionTree(min_sd_fraction=0).fit(column(x * scale + shift), x)
+    assert_array_equal(tree.predict(column((x + 1) * scale + shift)), x)
+
+
+def test_linear_split_keeps_a_line_on_a_table_too_small_to_split():
+    X = np.random.default_rng(0).normal(size=(40, 30))
+    assert_allclose(ModelTree(split="linear").fit(X, 3 * X[:, 20]).predict(X), 3 * X[:, 20])
+
+
+@pytest.mark.parametrize("learner", LEARNERS[1:3], ids=repr)
+def test_lines_leave_out_terms_that_their_conditions_settle(learner, monkeypatch):
+    X, y = homes()
+    model = fitted(learner, X, y)
+    monkeypatch.setattr("fastmine.regression.trees.fold_fixed_terms", lambda *_: None)
+    unfolded = fitted(learner, X, y)
+    assert len(model.to_text()) < len(unfolded.to_text())
+    assert_allclose(model.predict(X), unfolded.predict(X))
+
+
 @each_linear_learner
 @pytest.mark.parametrize("gap", [0, 1e-12, 1e-7, 1e-4])
 def test_twin_and_nearly_constant_columns_get_no_wild_weights(learner, gap):
@@ -186,6 +208,13 @@ def test_twin_and_nearly_constant_columns_get_no_wild_weights(learner, gap):
     X = np.column_stack([X, X[:, 1] + jitter[0], (X[:, 0] > 0) + jitter[1], np.full(400, 0.1)])
     members = fitted(learner, X, y).to_dict()["members"]
     assert max(abs(t["weight"]) for rules in members for r in rules for t in r["terms"]) < 20
+
+
+def test_copies_of_rows_do_not_pass_for_an_exact_fit():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(12, 11)), rng.normal(size=12)
+    model = ModelTree(min_samples_leaf=40).fit(X.repeat(5, axis=0), y.repeat(5))
+    assert len(model.to_dict()["members"][0][0]["terms"]) < 11
 
 
 @each_learner

@@ -34,12 +34,13 @@ class Rows(NamedTuple):
     values: Floats  # (columns + 1, rows), with the target last
     weight: Floats
     variance: Floats  # of each of those in the whole table
+    table_size: int  # a rule's tree holds only some of the table's rows
 
 
 class Nodes(NamedTuple):
     start: Longs
     end: Longs
-    n_rows: Floats
+    n_distinct: Floats  # copies of a row are no evidence that a line through it is right
     candidates: Bools  # (nodes, columns)
 
 
@@ -147,7 +148,7 @@ def _enter_columns(work: Work, size: int, count: float, weight: float) -> int:
 
 @kernel(inner=True)
 def _drop_columns(
-    rows: Rows, work: Work, size: int, entered: int, count: float, weight: float, is_root: bool
+    rows: Rows, work: Work, size: int, entered: int, count: float, weight: float, is_whole: bool
 ) -> None:
     """Drop the least useful column for as long as the estimated error does not rise."""
     gram, target_variance = work.gram, rows.variance[work.column[size]]
@@ -165,7 +166,7 @@ def _drop_columns(
                 allowed = squares * (saving * saving - 1.0)
                 if gram[k, k] * NARROW * weight * variance > 1.0:
                     allowed += noise * STRONG_EVIDENCE
-                if count - v < FEW_ROWS and not is_root:
+                if count - v < FEW_ROWS and not is_whole:
                     allowed += noise * slope * slope * variance / (STEEP * STEEP * target_variance)
                 loss = slope / gram[k, k] * slope / allowed
                 if loss < worst_loss * TIE:
@@ -241,7 +242,7 @@ def fit_node_models(
     for node in range(first, last):
         if is_set(stop):
             return
-        start, end, count = nodes.start[node], nodes.end[node], nodes.n_rows[node]
+        start, end, count = nodes.start[node], nodes.end[node], nodes.n_distinct[node]
         size, weight = 0, 0.0
         for column in range(target + 1):
             if column == target or nodes.candidates[node, column]:
@@ -252,5 +253,5 @@ def fit_node_models(
         if size:
             _fill_gram(rows, start, end, size, work, stop)
             entered = _enter_columns(work, size, count, weight)
-            _drop_columns(rows, work, size, entered, count, weight, node == 0)
+            _drop_columns(rows, work, size, entered, count, weight, end - start == rows.table_size)
         _store_model(rows, start, end, size, weight, work, models, node)
