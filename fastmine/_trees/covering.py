@@ -10,10 +10,13 @@ from fastmine._trees.tree import Rules, Tree
 
 # The search goes down to no smaller share of the rows, since small subtrees give small rules.
 LEAST_SHARE = 0.25
+# Every rule is another search for splits, so they cost a little more than in one tree.
+SPLIT_COST = 3.5
 
 
 def fit_rules(sample: Sample, method: Method) -> tuple[Rules, Floats]:
     """Separate and conquer. Returns the rules, and their gains as in `Tree.gains`."""
+    method = method._replace(split_cost=SPLIT_COST)
     lists, n_terms = sample.lists, len(sample.lists)
     found, split_gains = [], np.zeros(n_terms)
     line_gains = np.zeros(len(method.regressors.values))

@@ -108,7 +108,7 @@ class DrawnLearner(TreeLearner):
     """A learner whose members are trees."""
 
     def plot(self, ax: Any = None, *, max_depth: int | None = 3, member: int = 0) -> Any:
-        """Draw the tree down to `max_depth`; see `fastmine.plot.plot_tree`."""
-        from fastmine.plot.trees import plot_tree
+        """Draw the tree down to `max_depth`; see `fastmine.plot.tree_diagram`."""
+        from fastmine.plot.trees import tree_diagram
 
-        return plot_tree(self, ax, max_depth=max_depth, member=member)
+        return tree_diagram(self, ax, max_depth=max_depth, member=member)

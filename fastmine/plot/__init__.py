@@ -8,6 +8,7 @@ from fastmine.plot.graph import rule_graph
 from fastmine.plot.linear import coefficient_path
 from fastmine.plot.rules import rule_matrix, rule_scatter
 from fastmine.plot.simpson import simpson_groups
+from fastmine.plot.trees import tree_diagram
 
 # These load on first use, so that drawing patterns does not import scikit-learn.
 _HOMES = {
@@ -25,6 +26,7 @@ __all__ = [
     "rule_matrix",
     "rule_scatter",
     "simpson_groups",
+    "tree_diagram",
 ]
 __all__ += _HOMES
 

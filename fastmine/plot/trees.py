@@ -6,9 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from fastmine._estimator import check_count
-from fastmine._trees.describe import rows_text
-from fastmine._trees.learner import DrawnLearner
 from fastmine._trees.tree import Tree
 from fastmine.plot._canvas import Axes, axes, plain
 
@@ -21,15 +18,20 @@ BOX_INCHES, LEVEL_INCHES = 2.0, 1.0
 INNER_COLOUR, LEAF_COLOUR, CUT_COLOUR = "#ffffff", "#dcebf7", "#eeeeee"
 
 
-def plot_tree(
+def tree_diagram(
     model: Any, ax: Axes | None = None, *, max_depth: int | None = 3, member: int = 0
 ) -> Axes:
     """Draw a fitted tree; grey boxes stand for the subtrees below `max_depth`.
 
     `member` picks one tree of a committee.
     """
+    # These load scikit-learn, which pictures of patterns must not wait for.
+    from fastmine._estimator import check_count
+    from fastmine._trees.describe import rows_text
+    from fastmine._trees.learner import DrawnLearner
+
     if not isinstance(model, DrawnLearner):
-        raise TypeError(f"plot_tree draws fastmine's trees, not {type(model).__name__}")
+        raise TypeError(f"tree_diagram draws fastmine's trees, not {type(model).__name__}")
     describer = model._describer(DIGITS)
     if check_count("member", member, least=0) >= len(model._members):
         raise ValueError(f"member must be below {len(model._members)}, the number of trees")

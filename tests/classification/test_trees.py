@@ -105,6 +105,11 @@ def test_sentences(cells, labels, sentence):
     assert ThresholdRule().fit([[cell] for cell in cells], list(labels)).to_text() == sentence
 
 
+def test_the_purer_of_equally_accurate_cuts_wins():
+    X, y = load_iris(return_X_y=True)
+    assert ThresholdRule().fit(X[50:], y[50:]).threshold_ == pytest.approx(1.75)  # not 1.65
+
+
 def test_a_class_with_no_weight_keeps_its_column():
     tree = ClassificationTree().fit([[0], [1], [2]], list("abc"), [1, 1, 0])
     assert_array_equal(tree.predict_proba([[0], [2]]), [[1, 0, 0], [0, 1, 0]])

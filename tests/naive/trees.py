@@ -72,7 +72,7 @@ def grow(X, y, w, cost, *, min_leaf=1, min_sd=0.0, max_depth=math.inf, search=ev
         node, best = Node(rows), math.inf
         if depth == max_depth or np.ptp(y[rows]) == 0 or sd(y[rows], w[rows]) < min_sd:
             return node
-        tie = 1e-9 * cost(X[rows], y[rows], w[rows])
+        tie = (1e-13 if cost is error_cost else 1e-9) * cost(X[rows], y[rows], w[rows])
         for column, x in enumerate(X[rows].T):
             values = np.unique(x)
             cuts = [

@@ -7,7 +7,7 @@ import pytest
 from sklearn.datasets import load_iris, make_friedman1
 
 from fastmine.classification import ClassificationTree
-from fastmine.plot.trees import plot_tree
+from fastmine.plot.trees import tree_diagram
 from fastmine.regression import M5Rules, ModelTree, RegressionTree
 
 
@@ -47,11 +47,11 @@ def test_boxes_are_apart_and_inside_the_figure(model, data):
 def test_given_axes_and_refusals():
     X, y = make_friedman1(600, random_state=0)
     tree, ax = RegressionTree(prune=False).fit(X, y), plt.subplots()[1]
-    assert plot_tree(tree, ax, max_depth=1) is ax
+    assert tree_diagram(tree, ax, max_depth=1) is ax
     assert "leaves" in ax.texts[1].get_text()
     with pytest.raises(ValueError, match="lower max_depth"):
         tree.plot(max_depth=None)
     with pytest.raises(ValueError, match="member"):
         tree.plot(member=1)
     with pytest.raises(TypeError, match="M5Rules"):
-        plot_tree(M5Rules().fit(X, y))
+        tree_diagram(M5Rules().fit(X, y))

@@ -248,6 +248,16 @@ def test_text_columns_and_missing_values_are_learned(learner):
         assert_array_equal(other.predict(convert(new_X)), model.predict(new_X))
 
 
+def test_branches_name_only_the_categories_that_reach_them():
+    model = RegressionTree().fit([[name] for name in "aabbcc"], [0, 0, 80, 80, 100, 100])
+    assert model.to_text().splitlines() == [
+        "x0 in {a}: y = 0  (2 rows)",
+        "x0 not in {a}",
+        "|   x0 not in {a, c}: y = 80  (2 rows)",
+        "|   x0 in {c}: y = 100  (2 rows)",
+    ]
+
+
 def test_an_unseen_category_is_the_most_average_one():
     model = RegressionTree().fit([[name] for name in "aabbcc"], [0, 0, 4, 4, 9, 9])
     assert_array_equal(model.predict([["a"], ["new"], [None]]), [0, 4, 4])

@@ -26,6 +26,7 @@ def test_as_accurate_and_as_small_as_weka(learner, bar):
     assert np.mean(sizes) <= 2
 
 
+@pytest.mark.slow
 def test_committees_are_as_accurate_as_cubist():
     model = ModelTree(committees=5)
     errors = [cross_validated_rmse(model, *read_table(name)) / CUBIST[name] for name in CUBIST]

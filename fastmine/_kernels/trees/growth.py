@@ -28,6 +28,7 @@ from fastmine._runtime.kernel import kernel
 ROOT_SLOT = 0
 # Costs this close, as a share of the node's, are equal: the first column and lowest cut win.
 TIE = 1e-9
+ERRORS_TIE = 1e-13  # fine enough to see the purity that decides between equal errors
 # The smaller child is grown first, so no more nodes than this ever wait.
 STACK_SIZE = 64
 
@@ -99,7 +100,7 @@ def _best_split(
         mean, node_cost = 0.0, errors if limits.criterion == ERRORS else impurity
     if node_cost <= 0.0:
         return 0, 0, 0.0
-    tie = TIE * node_cost
+    tie = (ERRORS_TIE if limits.criterion == ERRORS else TIE) * node_cost
     best_cost, best_column, best_cut = np.inf, 0, 0
     for column in range(sample.lists.shape[0]):
         entries = sample.lists[column][start:end]
