@@ -5,7 +5,7 @@ so it goes on wherever this one does. They hold under time limits too, and may m
 """
 
 from fastmine._kernels.sequences.database import Database
-from fastmine._kernels.sequences.extension import LOW, Extensions, count_of
+from fastmine._kernels.sequences.tally import LOW, Extensions, count_of
 from fastmine._runtime.arrays import Ints, Longs
 from fastmine._runtime.kernel import kernel
 

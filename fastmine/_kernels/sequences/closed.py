@@ -6,11 +6,10 @@ from fastmine._kernels.sequences.absorption import (
     fits_in_last_event,
 )
 from fastmine._kernels.sequences.database import Database
-from fastmine._kernels.sequences.extension import Extensions, best_count, clear, deliver, gather
+from fastmine._kernels.sequences.extension import deliver, gather, inherit
 from fastmine._kernels.sequences.insertion import Periods, can_insert
 from fastmine._kernels.sequences.search import (
     Goal,
-    inherit_starts,
     may_complete,
     prepare,
     prospects,
@@ -29,8 +28,14 @@ from fastmine._kernels.sequences.stacks import (
     pop,
     push,
 )
+from fastmine._kernels.sequences.tally import Extensions, clear, survey
 from fastmine._runtime.arrays import Ints, Longs
 from fastmine._runtime.kernel import kernel
+
+# The full check for absorption costs more than a thin branch does. What it would find stays true
+# further down, so thin branches get it only at every few lengths.
+BUSHY = 4
+CHECK_EVERY = 8
 
 
 @kernel
@@ -57,10 +62,10 @@ def search_closed(
         is_wanted, may_grow = prospects(database, goal, stacks, ends, length)
         if not (is_wanted or may_grow) or fits_in_last_event(database, pattern, ends):
             continue
-        size, distinct = gather(database, ends, found)
-        best = best_count(found, distinct)
-        may_grow = may_grow and best >= goal.min_count and may_complete(goal, stacks, found)
-        if may_grow and _is_absorbed(database, goal, periods, pattern, ends, count):
+        size, distinct = gather(database, ends, length, found)
+        best, n_children = survey(found, distinct, goal.min_count)
+        may_grow = may_grow and n_children > 0 and may_complete(goal, stacks, found)
+        if may_grow and _is_absorbed(database, goal, periods, pattern, ends, count, n_children):
             is_wanted = may_grow = False
         needed = goal.min_count if goal.maximal else count
         is_wanted = is_wanted and best < needed
@@ -69,21 +74,29 @@ def search_closed(
         if is_wanted:
             write(stacks, length, count, output)
         if may_grow:
-            first_child = push_children(goal, stacks, found, distinct, length + 1, start)
-            deliver(found, size, stacks.store)
-            _drop_absorbed(database, goal, stacks, found, ends, count, first_child)
-            inherit_starts(goal, stacks, ends, first_child)
+            first_child = stacks.state[DEPTH]
+            push_children(database, goal, stacks, found, distinct, length + 1, start)
+            deliver(database, ends, length, found, size, stacks.store)
+            top = _drop_absorbed(database, goal, stacks, found, ends, count, first_child)
+            inherit(stacks.store[start:top], ends)
         clear(found, distinct)
 
 
 @kernel(inline=True)
 def _is_absorbed(
-    database: Database, goal: Goal, periods: Periods, pattern: Ints, ends: Longs, count: int
+    database: Database,
+    goal: Goal,
+    periods: Periods,
+    pattern: Ints,
+    ends: Longs,
+    count: int,
+    n_children: int,
 ) -> bool:
     """Whether nothing that starts with this pattern can be closed."""
     if goal.timed:
         return not goal.has_max_span and fits_in_front(database, ends)
-    return can_insert(database, periods, pattern, ends, count, count, True)
+    is_due = n_children >= BUSHY or pattern.size % CHECK_EVERY == 0
+    return is_due and can_insert(database, periods, pattern, ends, count, count, True)
 
 
 @kernel(inline=True)
@@ -95,8 +108,8 @@ def _drop_absorbed(
     parent: Longs,
     parent_count: int,
     first_child: int,
-) -> None:
-    """Take the children that a longer pattern absorbs off the stack, and close the holes."""
+) -> int:
+    """Take off the stack the children that others absorb; return where the ends now stop."""
     # A new event may bridge a greatest gap, and so raise a count, unless none can be higher.
     may_open = goal.maximal or not goal.has_max_gap or parent_count == goal.min_count
     children = stacks.nodes[first_child : stacks.state[DEPTH]]
@@ -116,3 +129,4 @@ def _drop_absorbed(
                 stacks.store[start + j] = ends[j]
             push(stacks, step, length, count, start, start + ends.size)
             start += ends.size
+    return start

@@ -6,17 +6,10 @@ number of containments, not the number of pairs.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fastmine._kernels.sequences.database import Database
-from fastmine._kernels.sequences.extension import (
-    LOW,
-    Extensions,
-    clear,
-    count_of,
-    deliver,
-    gather,
-    load_item,
-    reserve,
-)
+from fastmine._kernels.sequences.extension import deliver, gather, inherit, load_item, reserve
 from fastmine._kernels.sequences.stacks import (
     DEPTH,
     FINISHED,
@@ -27,6 +20,7 @@ from fastmine._kernels.sequences.stacks import (
     pop,
     push,
 )
+from fastmine._kernels.sequences.tally import LOW, Extensions, clear, count_of
 from fastmine._runtime.arrays import Bools, Ints, Longs
 from fastmine._runtime.intrinsics import is_set
 from fastmine._runtime.kernel import kernel
@@ -39,6 +33,7 @@ class Rivals(NamedTuple):
     subtree_ends: Longs
     node_grades: Ints  # 0 for a node that is not a pattern
     sequence_grades: Ints  # the same, for each pattern as a sequence of the database
+    grades_below: Longs  # for each node, a bit for each grade (modulo 64) in its subtree
     contained: Bools  # the result, for each node
 
 
@@ -66,22 +61,53 @@ def mark_contained(
 @kernel(inline=True)
 def _visit(database: Database, rivals: Rivals, stacks: Stacks, found: Extensions) -> None:
     length, node, start, n_ends = pop(stacks)
-    ends = stacks.ends[:n_ends]
+    ends = stacks.ends[: _keep_relevant(database, rivals, stacks.ends[:n_ends], node)]
     if rivals.node_grades[node]:
         rivals.contained[node] = _has_rival(database, rivals, ends, length, node)
-    child = node + 1
+    child, top = node + 1, start
     if child == rivals.subtree_ends[node]:
         return
-    size, distinct = gather(database, ends, found)
+    size, distinct = gather(database, ends, length, found)
     while child < rivals.subtree_ends[node]:
         step = rivals.steps[child]
         if count_of(found, step) > 1:  # one is the child's own pattern
-            stop = reserve(found, step, start)
-            push(stacks, step, length + 1, child, start, stop)
-            start = stop
+            stop = reserve(found, step, top)
+            push(stacks, step, length + 1, child, top, stop)
+            top = stop
         child = rivals.subtree_ends[child]
-    deliver(found, size, stacks.store)
+    if top > start:
+        _keep_shared_steps(found, distinct, top)
+        deliver(database, ends, length, found, size, stacks.store)
+        inherit(stacks.store[start:top], ends)
     clear(found, distinct)
+
+
+@kernel(inline=True)
+def _keep_shared_steps(found: Extensions, distinct: int, top: int) -> None:
+    """Deliver the other steps too: they would leave the trails, yet may be needed further down."""
+    for step in found.distinct[:distinct]:
+        if found.cursors[step] == 0 and count_of(found, step) > 1:
+            top = reserve(found, step, top)
+
+
+@kernel(inline=True)
+def _keep_relevant(database: Database, rivals: Rivals, ends: Longs, node: int) -> int:
+    """Keep the ends in patterns whose grade may occur under `node`; return how many."""
+    kept = 0
+    for word in ends:
+        grade = rivals.sequence_grades[np.uint32(database.sequence[np.uint32(word)])]
+        ends[np.uint64(kept)] = word
+        kept += rivals.grades_below[node] >> (grade & 63) & 1
+    return kept
+
+
+@kernel
+def collect_grades(node_grades: Ints, parents: Longs, grades_below: Longs) -> None:
+    """Fill `grades_below`, which starts at 0."""
+    for node in range(parents.size - 1, -1, -1):
+        grades_below[node] |= (node_grades[node] > 0) << (node_grades[node] & 63)
+        if parents[node] >= 0:
+            grades_below[parents[node]] |= grades_below[node]
 
 
 @kernel(inline=True)

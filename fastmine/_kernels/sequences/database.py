@@ -20,8 +20,10 @@ class Database(NamedTuple):
     gap_start: Ints  # for each position, the first one that may follow it
     gap_end: Ints  # the first that is too late to follow it, if `bounded`
     span_end: Ints  # the first that is too late for a match that starts there, if `bounded`
+    trails: Longs  # all positions backwards, each with its step, if `plain`
     bounded: bool  # there is a greatest gap or span
     joint: bool  # some event has several items
+    plain: bool  # no event has several items, and there is no time limit
 
 
 @kernel
@@ -82,6 +84,12 @@ def index_holders(items: Ints, holder_bounds: Ints, holders: Ints) -> None:
         item = np.uint32(items[position])
         holders[np.uint32(cursors[item])] = position
         cursors[item] += 1
+
+
+@kernel
+def lay_trails(items: Ints, trails: Longs) -> None:
+    for position in range(trails.size):
+        trails[np.uint64(trails.size - 1 - position)] = position << 32 | 2 * items[position]
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmine._kernels.sequences.database import Database, event_start
-from fastmine._kernels.sequences.extension import LOW
+from fastmine._kernels.sequences.tally import LOW
 from fastmine._runtime.arrays import Ints, Longs
 from fastmine._runtime.kernel import kernel
 

@@ -6,20 +6,8 @@ place once it is called again. It writes the tree of patterns in preorder, a nod
 
 from typing import NamedTuple
 
-import numpy as np
-
 from fastmine._kernels.sequences.database import Database
-from fastmine._kernels.sequences.extension import (
-    LOW,
-    Extensions,
-    best_count,
-    clear,
-    count_of,
-    deliver,
-    gather,
-    load_item,
-    reserve,
-)
+from fastmine._kernels.sequences.extension import deliver, gather, inherit, load_item, reserve
 from fastmine._kernels.sequences.stacks import (
     COUNT,
     DEPTH,
@@ -30,15 +18,14 @@ from fastmine._kernels.sequences.stacks import (
     READY,
     SHARED,
     STACKS_FULL,
-    START,
     STEP,
-    STOP,
     WRITTEN,
     Stacks,
     is_short_of_room,
     pop,
     push,
 )
+from fastmine._kernels.sequences.tally import LOW, Extensions, clear, count_of, survey
 from fastmine._runtime.arrays import Ints, Longs
 from fastmine._runtime.intrinsics import is_set
 from fastmine._runtime.kernel import kernel
@@ -77,11 +64,11 @@ def search_all(
         if is_wanted:
             write(stacks, length, count, output)
         if may_grow:
-            size, distinct = gather(database, ends, found)
-            if best_count(found, distinct) >= goal.min_count and may_complete(goal, stacks, found):
-                first_child = push_children(goal, stacks, found, distinct, length + 1, start)
-                deliver(found, size, stacks.store)
-                inherit_starts(goal, stacks, ends, first_child)
+            size, distinct = gather(database, ends, length, found)
+            if survey(found, distinct, goal.min_count)[1] and may_complete(goal, stacks, found):
+                top = push_children(database, goal, stacks, found, distinct, length + 1, start)
+                deliver(database, ends, length, found, size, stacks.store)
+                inherit(stacks.store[start:top], ends)
             clear(found, distinct)
 
 
@@ -160,31 +147,26 @@ def _is_too_short(database: Database, goal: Goal, ends: Longs, length: int) -> b
 
 @kernel(inline=True)
 def push_children(
-    goal: Goal, stacks: Stacks, found: Extensions, distinct: int, length: int, start: int
+    database: Database,
+    goal: Goal,
+    stacks: Stacks,
+    found: Extensions,
+    distinct: int,
+    length: int,
+    start: int,
 ) -> int:
-    """Push the frequent steps, with places reserved for their ends; return where they begin.
+    """Push the frequent steps, with places reserved for their ends; return where those stop.
 
-    The one that was seen last has the least left to match and is visited first, which keeps the
-    stacks short on long sequences.
+    The one that comes last in its sequence has the least left to match and is visited first, which
+    keeps the stacks short on long sequences.
     """
-    first_child = stacks.state[DEPTH]
-    for step in found.distinct[:distinct]:
+    for i in range(distinct):
+        step = found.distinct[distinct - 1 - i if database.plain else i]
         if count_of(found, step) >= goal.min_count:
             stop = reserve(found, step, start)
             push(stacks, step, length, count_of(found, step), start, stop)
             start = stop
-    return first_child
-
-
-@kernel(inline=True)
-def inherit_starts(goal: Goal, stacks: Stacks, parent: Longs, first_child: int) -> None:
-    """Under time limits, replace the origin of each new end by the start of its match."""
-    if not goal.timed:
-        return
-    for child in range(first_child, stacks.state[DEPTH]):
-        ends = stacks.store[stacks.nodes[child, START] : stacks.nodes[child, STOP]]
-        for i in range(ends.size):
-            ends[i] = parent[np.uint64(ends[i] >> 32)] & ~LOW | ends[i] & LOW
+    return start
 
 
 @kernel(inline=True)

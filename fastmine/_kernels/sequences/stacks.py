@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fastmine._kernels.sequences.extension import Extensions
+from fastmine._kernels.sequences.tally import Extensions
 from fastmine._runtime.arrays import Ints, Longs
 from fastmine._runtime.kernel import kernel
 
@@ -26,7 +26,7 @@ class Stacks(NamedTuple):
 @kernel(inline=True)
 def is_short_of_room(stacks: Stacks, found: Extensions) -> bool:
     depth = stacks.state[DEPTH]
-    needed = stacks.nodes[depth - 1, START] + found.ends.size
+    needed = stacks.nodes[depth - 1, START] + 2 * stacks.ends.size
     return needed > stacks.store.size or depth + found.tally.size > len(stacks.nodes)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastmine._kernels.sequences.database import Database, index_holders, lay_out
-from fastmine._kernels.sequences.extension import Extensions
+from fastmine._kernels.sequences.database import Database, index_holders, lay_out, lay_trails
 from fastmine._kernels.sequences.insertion import Periods
 from fastmine._kernels.sequences.stacks import FINISHED, STACKS_FULL, Stacks
+from fastmine._kernels.sequences.tally import Extensions
 from fastmine._runtime.arrays import Array, Bools, Ints, Longs
 from fastmine.data.events import Events
 from fastmine.data.time_limits import TimeLimits, reach
@@ -33,7 +33,12 @@ def database_of(events: Events, kept: Bools, limits: TimeLimits) -> Database:
         start, end, span = (event_starts[first].repeat(sizes) for first in reach(events, limits))
     bounded = limits.max_gap is not None or limits.max_span is not None
     index = holders, holder_bounds[:-1]
-    return Database(items, event_end, sequence, bounds, *index, start, end, span, bounded, joint)
+    plain = not (joint or limits.are_set)
+    trails = np.empty(size * plain, np.int64)
+    lay_trails(items, trails)
+    return Database(
+        items, event_end, sequence, bounds, *index, start, end, span, trails, bounded, joint, plain
+    )
 
 
 def longest_sequence(database: Database) -> int:
@@ -52,20 +57,23 @@ class Workspace(threading.local):
 
     def __init__(self, database: Database, n_required: int = 0) -> None:
         size, n_items = database.items.size + 1, database.holder_bounds.size - 1
-        most_ends, n_steps = size * (1 + database.joint), 2 * n_items
+        n_steps = 2 * n_items
+        n_ways, n_trails = (0, 3 * size) if database.plain else (2 * size, 0)
         longest = longest_sequence(database) + 1
         self.found = Extensions(
-            steps=np.empty(most_ends, np.int32),
-            ends=np.empty(most_ends, np.int64),
             distinct=np.empty(n_steps + 1, np.int32),
             tally=np.zeros(n_steps, np.int64),
             sizes=np.zeros(n_steps, np.int32),
             cursors=np.zeros(n_steps, np.int64),
+            steps=np.empty(n_ways, np.int32),
+            ends=np.empty(n_ways, np.int64),
+            trails=np.empty(min(n_trails, 2**31 - 1), np.int64),
+            trails_used=np.zeros(longest, np.int64),
         )
         self.stacks = Stacks(
             state=np.zeros(4, np.int64),
             nodes=np.empty((2 * n_steps + 1, 5), np.int64),
-            store=np.empty(2 * most_ends, np.int64),
+            store=np.empty(3 * size, np.int64),
             ends=np.empty(size, np.int64),
             pattern=np.empty(longest, np.int32),
             required_at=np.zeros(n_required, np.int64),

@@ -3,13 +3,14 @@
 `find_nodes` may be run on parts of the work and its rows joined; `settle` then gives the result.
 """
 
+import contextlib
 import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from fastmine._kernels.sequences.closed import search_closed
-from fastmine._kernels.sequences.containment import Rivals, mark_contained
+from fastmine._kernels.sequences.containment import Rivals, collect_grades, mark_contained
 from fastmine._kernels.sequences.database import Database
 from fastmine._kernels.sequences.search import Goal, search_all
 from fastmine._kernels.sequences.stacks import COUNT, STEP, WRITTEN, Stacks
@@ -24,6 +25,10 @@ from fastmine.patterns.sequential.tree import PatternColumn, PatternTree
 from fastmine.patterns.thresholds import UNLIMITED
 
 NO_ROWS = np.empty((0, 3), np.int32)
+# These choose between two exact ways to tell closed and maximal patterns, by their measured costs.
+FEW_SEQUENCES = 16
+PARTS_A_SEQUENCE = 50
+MOST_TO_COMPARE = 5_000_000
 
 
 class Query(NamedTuple):
@@ -41,6 +46,7 @@ class Query(NamedTuple):
     max_candidates: int  # the most patterns to hold on the way to the result
     threads: int
     progress: bool
+    look_inside: bool = True  # without time limits, settle closed and maximal during the search
 
     @property
     def compares_afterwards(self) -> bool:
@@ -48,11 +54,30 @@ class Query(NamedTuple):
 
         Under time limits the nearest frequent pattern that contains another may be much longer.
         """
-        return self.kind != "all" and self.limits.are_set
+        return self.kind != "all" and (self.limits.are_set or not self.look_inside)
 
 
 def mine(sequences: Sequences, query: Query) -> PatternColumn:
-    return settle(PatternTree(find_nodes(sequences, query), sequences._events.labels), query)
+    labels = sequences._events.labels
+    if _comparing_may_be_quicker(query):
+        most = min(2 * query.max_results + 1000, MOST_TO_COMPARE)
+        hasty = query._replace(look_inside=False, max_candidates=most)
+        with contextlib.suppress(TooManyPatterns):
+            tree = PatternTree(find_nodes(sequences, hasty), labels)
+            if _comparing_is_quicker(tree):
+                return settle(tree, hasty)
+    return settle(PatternTree(find_nodes(sequences, query), labels), query)
+
+
+def _comparing_may_be_quicker(query: Query) -> bool:
+    is_optional = query.kind != "all" and not query.compares_afterwards
+    return is_optional and query.min_count >= FEW_SEQUENCES and query.max_length == UNLIMITED
+
+
+def _comparing_is_quicker(tree: PatternTree) -> bool:
+    """To look inside a pattern costs its sequences; to compare it, its parts in the tree."""
+    parts = np.minimum(1 << np.minimum(tree.lengths[tree.counts > 0], 30), tree.lengths.size)
+    return parts.sum(dtype=np.int64) <= PARTS_A_SEQUENCE * tree.counts.sum(dtype=np.int64)
 
 
 def find_nodes(sequences: Sequences, query: Query, first_items: Longs | None = None) -> Ints:
@@ -149,8 +174,9 @@ def _contained(tree: PatternTree, query: Query) -> Bools:
     grades = tree.counts if query.kind == "closed" else np.sign(tree.counts)
     nodes, roots = np.flatnonzero(grades), np.flatnonzero(tree.lengths == 1)
     database = database_of(tree.spell(nodes), np.ones(tree.labels.size, bool), TimeLimits())
-    contained = np.zeros(grades.size, bool)
-    rivals = Rivals(tree.steps, tree.subtree_ends, grades, grades[nodes], contained)
+    contained, below = np.zeros(grades.size, bool), np.zeros(grades.size, np.int64)
+    collect_grades(grades, tree.parents, below)
+    rivals = Rivals(tree.steps, tree.subtree_ends, grades, grades[nodes], below, contained)
     space, stop = Workspace(database), stop_flag()
 
     def mark(roots: Longs) -> None:

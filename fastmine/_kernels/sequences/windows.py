@@ -1,0 +1,63 @@
+"""Extension where events have several items, or under time limits: every end is kept.
+
+A later end can reach what an earlier one cannot: the other items of its event, and events within
+a greatest gap or span. The high half of an end is the position at which its match starts.
+"""
+
+import numpy as np
+
+from fastmine._kernels.sequences.database import Database
+from fastmine._kernels.sequences.tally import LOW, Extensions
+from fastmine._runtime.arrays import Longs
+from fastmine._runtime.kernel import kernel
+
+
+@kernel(inner=True)
+def count_windows(database: Database, ends: Longs, found: Extensions) -> tuple[int, int]:
+    size, distinct = 0, 0
+    for origin in range(ends.size):
+        end = ends[origin] & LOW
+        stamp = (np.int64(database.sequence[end]) + 1) << 32
+        first, last = end + 1, database.event_end[end]
+        for joins in (1, 0):
+            for position in range(first, last):
+                step = np.uint32(2 * database.items[np.uint64(position)] + joins)
+                tally = found.tally[step]
+                found.tally[step] = stamp | (tally & LOW) + (tally < stamp)
+                found.sizes[step] += tally >= stamp
+                found.distinct[np.uint64(distinct)] = step
+                distinct += tally == 0
+                found.steps[np.uint64(size)] = step
+                found.ends[np.uint64(size)] = origin << 32 | position
+                size += 1
+            if joins:
+                first, last = _window(database, ends, origin)
+    return size, distinct
+
+
+@kernel(inline=True)
+def _window(database: Database, ends: Longs, origin: int) -> tuple[int, int]:
+    """The positions of later events for which this end is the best to come from.
+
+    With no upper limit that is the earliest end. Otherwise it is the latest that is early enough,
+    which has both the smallest gap and the latest start.
+    """
+    end = ends[origin] & LOW
+    sequence = database.sequence[end]
+    first = database.gap_start[end]
+    if not database.bounded:
+        is_earliest = origin == 0 or ends[origin - 1] & LOW < database.bounds[sequence]
+        return first, database.bounds[sequence + 1] if is_earliest else first
+    last = min(database.gap_end[end], database.span_end[ends[origin] >> 32])
+    if origin + 1 < ends.size:
+        last = min(last, database.gap_start[ends[origin + 1] & LOW])
+    return first, last
+
+
+@kernel(inner=True)
+def deliver_windows(found: Extensions, size: int, store: Longs) -> None:
+    for i in range(size):
+        step = np.uint32(found.steps[i])
+        cursor = found.cursors[step]
+        store[np.uint64(cursor)] = found.ends[i]
+        found.cursors[step] = cursor + (cursor > 0)
