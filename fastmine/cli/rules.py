@@ -1,6 +1,7 @@
 """Find the association rules of a file, highest lift first."""
 
 import argparse
+from typing import Any
 
 from fastmine.cli import filters, inputs, outputs, pictures, search, values
 
@@ -9,12 +10,7 @@ RANKING = ["lift", "confidence", "count"]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     search.add_search_options(parser)
-    add = parser.add_argument_group("rules").add_argument
-    add("-c", "--min-confidence", type=values.fraction, metavar="SHARE", help="such as 0.8 or 80%%")
-    add("--min-lift", type=float, metavar="X", help="the least lift")
-    add("--antecedent", action="append", metavar="ITEM", help="allowed on the left; repeatable")
-    add("--consequent", action="append", metavar="ITEM", help="allowed on the right; repeatable")
-    add("--max-consequent-length", type=int, metavar="N", help="the most items on the right")
+    add = add_rule_options(parser).add_argument
     add("--rank-by", choices=["count", "confidence", "lift"], help="what --top-k goes by")
     filters.add_filter_options(parser)
     inputs.add_basket_options(parser)
@@ -26,6 +22,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--plot-kind", choices=["scatter", "matrix", "graph"], help="(default: scatter)")
 
 
+def add_rule_options(parser: argparse.ArgumentParser) -> Any:
+    """Add the options that sequential rules share; return their group."""
+    group = parser.add_argument_group("rules")
+    add = group.add_argument
+    add("-c", "--min-confidence", type=values.fraction, metavar="SHARE", help="such as 0.8 or 80%%")
+    add("--min-lift", type=float, metavar="X", help="the least lift")
+    add("--antecedent", action="append", metavar="ITEM", help="allowed on the left; repeatable")
+    add("--consequent", action="append", metavar="ITEM", help="allowed on the right; repeatable")
+    add("--max-consequent-length", type=int, metavar="N", help="the most items on the right")
+    return group
+
+
+def rule_options(args: argparse.Namespace, records: Any) -> dict[str, Any]:
+    return {
+        **values.given(args, "min_confidence", "min_lift", "max_consequent_length"),
+        **inputs.items(args, records.labels, "antecedent", "consequent"),
+    }
+
+
 def run(args: argparse.Namespace) -> None:
     outputs.check_destination(args)
     pictures.check_destination(args)
@@ -34,8 +49,8 @@ def run(args: argparse.Namespace) -> None:
     baskets = inputs.read_baskets(args)
     options = {
         **search.search_options(args, baskets),
-        **values.given(args, "min_confidence", "min_lift", "max_consequent_length", "rank_by"),
-        **inputs.items(args, baskets.labels, "antecedent", "consequent"),
+        **rule_options(args, baskets),
+        **values.given(args, "rank_by"),
     }
     rules = filters.filtered_rules(args, baskets, options).with_measures(columns).sort(RANKING)
     if by := args.sort or args.rank_by:

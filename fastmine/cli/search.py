@@ -9,19 +9,25 @@ RUN_OPTIONS = ("kind", "max_results", "n_jobs")
 
 
 def add_search_options(parser: argparse.ArgumentParser) -> None:
+    add = add_pattern_options(parser, "baskets").add_argument
+    add("--algorithm", choices=["auto", "apriori", "eclat", "fpgrowth"], help="(default: auto)")
+    add("--min-cross-support", type=values.fraction, metavar="RATIO", help="rarest over commonest")
+
+
+def add_pattern_options(parser: argparse.ArgumentParser, records: str) -> Any:
+    """Add the options of every miner; return their group."""
     group = parser.add_argument_group("search")
     least = group.add_mutually_exclusive_group().add_argument
     least("-s", "--min-support", type=values.fraction, metavar="SHARE", help="such as 0.01 or 1%%")
-    least("-n", "--min-count", type=int, metavar="N", help="the least number of baskets")
+    least("-n", "--min-count", type=int, metavar="N", help=f"the least number of {records}")
     add = group.add_argument
     add("-k", "--top-k", type=int, metavar="K", help="only the K most frequent, and their ties")
-    add("--algorithm", choices=["auto", "apriori", "eclat", "fpgrowth"], help="(default: auto)")
     add("--min-length", type=int, metavar="N", help="the least number of items")
     add("--max-length", type=int, metavar="N", help="the greatest number of items")
     add("--require", action="append", metavar="ITEM", help="an item that must occur; repeatable")
     add("--exclude", action="append", metavar="ITEM", help="an item to leave out; repeatable")
-    add("--min-cross-support", type=values.fraction, metavar="RATIO", help="rarest over commonest")
     add_run_options(group)
+    return group
 
 
 def add_run_options(group: Any) -> None:
@@ -33,8 +39,12 @@ def add_run_options(group: Any) -> None:
 
 
 def search_options(args: argparse.Namespace, baskets: Any) -> dict[str, Any]:
+    return pattern_options(args, baskets) | values.given(args, "algorithm", "min_cross_support")
+
+
+def pattern_options(args: argparse.Namespace, records: Any) -> dict[str, Any]:
     return {
-        **values.given(args, "min_support", "min_count", "top_k", "algorithm"),
-        **values.given(args, "min_length", "max_length", "min_cross_support", *RUN_OPTIONS),
-        **inputs.items(args, baskets.labels, "require", "exclude"),
+        **values.given(args, "min_support", "min_count", "top_k"),
+        **values.given(args, "min_length", "max_length", *RUN_OPTIONS),
+        **inputs.items(args, records.labels, "require", "exclude"),
     }

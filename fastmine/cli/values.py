@@ -15,6 +15,16 @@ def count(text: str) -> int:
     return int(text)
 
 
+def duration(text: str) -> int | float | str:
+    """A number, or text with a unit such as 30min, which the library checks."""
+    if text.isdecimal():
+        return int(text)
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 def column(text: str) -> str | int:
     """A name, or a position counted from 0."""
     return int(text) if text.isdecimal() else text

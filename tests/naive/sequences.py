@@ -4,6 +4,7 @@ A sequence is a list of (time, set of items), and a pattern a tuple of frozenset
 """
 
 import math
+from collections import Counter
 from fractions import Fraction
 
 
@@ -44,8 +45,8 @@ def length(pattern):
 
 def all_frequent(sequences, min_count, **limits):
     """Grow each pattern by each item, and test it on the sequences that held the shorter one."""
-    items = sorted({item for events in sequences for _, event in events for item in event})
-    items = [item for item in items if count(sequences, [{item}]) >= min_count]
+    held = Counter(x for events in sequences for x in set().union(*(items for _, items in events)))
+    items = sorted(item for item, n in held.items() if n >= min_count)
     found, waiting = {}, [((), sequences)]
     while waiting:
         prefix, holders = waiting.pop()
@@ -63,6 +64,12 @@ def all_frequent(sequences, min_count, **limits):
 def contains(longer, pattern):
     events = iter(longer)
     return longer != pattern and all(any(part <= event for event in events) for part in pattern)
+
+
+def one_item_less(pattern):
+    for i, event in enumerate(pattern):
+        for item in event:
+            yield tuple(filter(None, (*pattern[:i], event - {item}, *pattern[i + 1 :])))
 
 
 def frequent_sequences(

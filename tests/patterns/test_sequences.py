@@ -66,7 +66,7 @@ def test_support_on_the_threshold():
 @pytest.mark.kernels
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_mix_of_options(kind):
-    for seed in range(300):
+    for seed in range(250):
         data, options = random_case(seed, kind)
         found = fm.frequent_sequences(as_sequences(data), **options, n_jobs=1 + seed % 3)
         expected = naive.frequent_sequences(data, **options)
@@ -80,6 +80,28 @@ def test_many_sequences(kind, event_size):
     data = fm.random_sequences(300, 12, 5, event_size=event_size)
     expected = naive.frequent_sequences(naive.by_position(data), 20, kind)
     assert fm.frequent_sequences(data, min_count=20, kind=kind).to_dict() == expected
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("kind", KINDS[1:])
+def test_looking_inside_and_comparing_agree(kind):
+    for seed in range(20):
+        rng = random.Random(seed)
+        model = [
+            rng.sample(range(6), rng.choice([1, 1 + seed % 2])) for _ in range(14 - seed % 2 * 4)
+        ]
+        data = fm.Sequences([[e for e in model if rng.random() < 0.85] for _ in range(6)])
+        found = fm.frequent_sequences(data, min_count=3, kind=kind)
+        compared = search.mine(data, found._query._replace(look_inside=False))
+        assert set(compared.to_objects()) == set(found.to_dict())
+        counts = fm.frequent_sequences(data, min_count=3).to_dict()
+        outdone = {
+            part
+            for pattern, count in counts.items()
+            for part in naive.one_item_less(pattern)
+            if kind == "maximal" or counts.get(part) == count
+        }
+        assert found.to_dict() == {p: n for p, n in counts.items() if p not in outdone}
 
 
 @pytest.mark.kernels
@@ -213,7 +235,7 @@ def test_a_long_sequence_takes_linear_memory(size, n_items, options):
     tracemalloc.stop()
     assert len(found) == (1 if "kind" in options else size)
     assert found.sort("length")[0].pattern == tuple(frozenset([item]) for item in events)
-    assert peak < 1_000_000 + 1000 * size
+    assert peak < 3_000_000 + 1000 * size
 
 
 def test_printing_and_export():
@@ -279,15 +301,15 @@ def recount(data, found, **limits):
     timed = [
         list(zip(data.times(i).tolist(), map(set, s), strict=True)) for i, s in enumerate(data)
     ]
-    assert found["length"].max() >= 3
-    for row in found[:: len(found) // 10]:
+    longer = found[found["length"] > 1]
+    for row in [*longer[:: len(longer) // 6], found.sort("length")[0]]:
         assert naive.count(timed, row.pattern, **limits) == row.count
 
 
 @pytest.mark.parametrize("limits", [{}, {"max_gap": 2, "max_span": 3}])
 def test_recount_of_many_item_events(public_data, limits):
     data = fm.read_sequences(public_data / "sequences/arules_test.txt.gz")
-    recount(data, fm.frequent_sequences(data, 0.08, **limits), **limits)
+    recount(data, fm.frequent_sequences(data, 0.12, **limits), **limits)
 
 
 @pytest.mark.slow

@@ -1,0 +1,57 @@
+"""Find the sequential patterns of a file, most frequent first, or its sequential rules."""
+
+import argparse
+from typing import Any
+
+import fastmine as fm
+from fastmine.cli import inputs, outputs, rules, search, values
+
+TIME_LIMITS = {
+    "max_gap": "the longest time from one event of a match to the next, such as 3, 30min or 7d",
+    "min_gap": "the shortest such time",
+    "max_span": "the longest time from its first event to its last",
+}
+READING = ("sequence", "time", "item", "layout", "header")
+TIMES = ("day_first", "decimal", "time_format", "drop_missing")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = search.add_pattern_options(parser, "sequences").add_argument
+    for name, meaning in TIME_LIMITS.items():
+        add("--" + name.replace("_", "-"), type=values.duration, metavar="TIME", help=meaning)
+    add = rules.add_rule_options(parser).add_argument
+    add("--rules", action="store_true", help="give rules; any option for rules implies it")
+    _add_input_options(parser)
+    outputs.add_output_options(parser)
+
+
+def _add_input_options(parser: argparse.ArgumentParser) -> None:
+    group = inputs.add_file_options(parser)
+    add, switch = group.add_argument, argparse.BooleanOptionalAction
+    column: dict[str, Any] = {"type": values.column, "metavar": "COLUMN"}
+    add("--sequence", action="append", **column, help="the id, in a table of one item a row")
+    time = group.add_mutually_exclusive_group().add_argument
+    time("--time", action="append", **column, help="its time; give it twice for date and clock")
+    time("--no-time", dest="time", action="store_false", default=None, help="go by row order")
+    add("--item", **column, help="its item; a column is a name or a position from 0")
+    add("--layout", choices=["spmf", "spade", "lines", "long"], help="what a line holds")
+    add("--header", action=switch, help="whether a line names the columns")
+    add("--day-first", action=switch, help="whether 01/02/2024 is in February")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark of times")
+    add("--time-format", metavar="FORMAT", help="for unusual dates, such as %%Y%%m%%d")
+    add("--drop-missing", action="store_true", help="skip rows with no sequence or no time")
+
+
+def run(args: argparse.Namespace) -> None:
+    outputs.check_destination(args)
+    reading = inputs.file_options(args) | values.given(args, *READING, *TIMES)
+    sequences = fm.read_sequences(inputs.source(args), **reading)
+    if len(sequences) == 0:
+        raise ValueError(f"{'the input' if args.file == '-' else args.file} holds no sequences")
+    options = search.pattern_options(args, sequences) | values.given(args, *TIME_LIMITS)
+    for_rules = rules.rule_options(args, sequences)
+    if args.rules or for_rules:
+        found = fm.sequential_rules(sequences, **options, **for_rules)
+        outputs.write(found.sort(rules.RANKING), args, "rules")
+    else:
+        outputs.write(fm.frequent_sequences(sequences, **options).sort("count"), args, "patterns")
