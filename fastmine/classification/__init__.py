@@ -1,10 +1,14 @@
 """Classifiers that follow scikit-learn's protocol and take arrays or data frames."""
 
 from fastmine.classification.knn import KNNClassifier
+from fastmine.classification.linear import LinearClassifier
+from fastmine.classification.majority import MajorityClassifier
 from fastmine.classification.trees import ClassificationTree, ThresholdRule
 
 __all__ = [
     "ClassificationTree",
     "KNNClassifier",
+    "LinearClassifier",
+    "MajorityClassifier",
     "ThresholdRule",
 ]

@@ -25,6 +25,14 @@ def default_names(n_columns: int) -> list[str]:
     return [f"x{column}" for column in range(n_columns)]
 
 
+def count_rows(X: Any) -> int:
+    """The number of rows of a table, whatever its cells hold."""
+    shape = X.shape if hasattr(X, "shape") else np.asarray(X, dtype=object).shape
+    if len(shape) != 2 or shape[0] == 0:
+        raise ValueError(f"X must be a table with at least one row, not of shape {shape}")
+    return shape[0]
+
+
 def as_matrix(
     X: Any, *, sparse: SparseFormat | None = None, allow_nan: bool = False, name: str = "X"
 ) -> Matrix:

@@ -8,6 +8,7 @@ from fastmine.regression.knn import KNNRegressor
 from fastmine.regression.lasso import Lasso, LassoCV, lasso_path
 from fastmine.regression.linear import LinearRegression
 from fastmine.regression.local import LocalRegression
+from fastmine.regression.network import NeuralNetwork
 from fastmine.regression.ridge import Ridge, RidgeCV
 from fastmine.regression.selection import ForwardSelection
 from fastmine.regression.svr import SVR
@@ -28,6 +29,7 @@ __all__ = [
     "LocalRegression",
     "M5Rules",
     "ModelTree",
+    "NeuralNetwork",
     "RegressionTree",
     "Ridge",
     "RidgeCV",

@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastmine._estimator import Regressor, check_choice, linear_formula
 from fastmine._runtime.arrays import Floats
-from fastmine.data.matrix import as_vector, as_weights
+from fastmine.data.matrix import as_vector, as_weights, count_rows
 
 
 class Baseline(Regressor):
@@ -24,7 +24,7 @@ class Baseline(Regressor):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         summary = _SUMMARIES[check_choice("strategy", self.strategy, list(_SUMMARIES))]
-        target = as_vector(y, _count_rows(X))
+        target = as_vector(y, count_rows(X))
         weights = as_weights(sample_weight, target.size)
         self._remember_columns(X)
         if weights is None:
@@ -33,7 +33,7 @@ class Baseline(Regressor):
         return self
 
     def predict(self, X: Any) -> Floats:
-        n_rows = _count_rows(X)
+        n_rows = count_rows(X)
         self._check_columns(X)
         return np.full(n_rows, self.constant_)
 
@@ -46,13 +46,6 @@ class Baseline(Regressor):
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         tags.regressor_tags.poor_score = tags.no_validation = True
         return tags
-
-
-def _count_rows(X: Any) -> int:
-    shape = X.shape if hasattr(X, "shape") else np.asarray(X, dtype=object).shape
-    if len(shape) != 2 or shape[0] == 0:
-        raise ValueError(f"X must be a table with at least one row, not of shape {shape}")
-    return shape[0]
 
 
 def _mean(target: Floats, weights: Floats) -> float:

@@ -1,0 +1,72 @@
+"""A neural network whose defaults work on raw tables."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.neural_network import MLPRegressor
+
+from fastmine._estimator import Regressor, check_choice
+from fastmine._runtime.arrays import Floats
+from fastmine.data.matrix import as_matrix, as_vector
+from fastmine.data.scaling import Scaling
+
+FEWEST_TO_HOLD_OUT = 50
+STEPS_AN_EPOCH = 8
+
+
+class NeuralNetwork(Regressor):
+    """scikit-learn's `MLPRegressor` on standardised columns and target, kept in `network_`.
+
+    Training keeps the weights of the epoch that did best on `validation_fraction` of the rows. With
+    fewer than 50 rows, or without `early_stopping`, it ends when the training error stops falling.
+    """
+
+    extrapolates = True
+
+    def __init__(
+        self,
+        hidden_layer_sizes: int | Sequence[int] = (64,),
+        *,
+        activation: str = "relu",
+        alpha: float = 1e-3,
+        learning_rate_init: float = 0.01,
+        max_iter: int = 2000,
+        early_stopping: bool = True,
+        validation_fraction: float = 0.15,
+        n_iter_no_change: int = 20,
+        random_state: Any = 0,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.alpha = alpha
+        self.learning_rate_init = learning_rate_init
+        self.max_iter = max_iter
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        check_choice("early_stopping", self.early_stopping, (True, False))
+        values = as_matrix(X).values
+        target = as_vector(y, len(values))
+        inputs, output = Scaling.of(values), Scaling.of(target)
+        network = MLPRegressor(**self.get_params()).set_params(
+            early_stopping=self.early_stopping and len(values) >= FEWEST_TO_HOLD_OUT,
+            batch_size=int(np.clip(len(values) // STEPS_AN_EPOCH, min(len(values), 32), 256)),
+        )
+        network.fit(inputs.apply(values), output.apply(target))
+        # The network catches Ctrl-C and returns half trained, before either rule has stopped it.
+        stalled = getattr(network, "_no_improvement_count", np.inf) > self.n_iter_no_change
+        if not stalled and network.n_iter_ < self.max_iter:
+            raise KeyboardInterrupt
+        self._remember_columns(X)
+        self.network_, self.n_iter_ = network, network.n_iter_
+        self._inputs, self._centre = inputs, output.centre
+        self._spread = output.spread if np.ptp(target) else 0.0
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        values = self._predict_input(X)
+        return self._centre + self._spread * self.network_.predict(self._inputs.apply(values))
