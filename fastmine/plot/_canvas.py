@@ -31,3 +31,14 @@ def save(ax: Axes, path: str | os.PathLike[str]) -> None:
     """Write the figure in the format of the path's ending; a failure leaves an old file alone."""
     with replacing(path) as draft:
         ax.figure.savefig(draft, dpi=120, format=os.path.splitext(path)[1][1:] or "png")
+
+
+def dots(count: int) -> dict[str, Any]:
+    """The style of a scatter of `count` points: the more there are, the smaller and fainter."""
+    crowding = max(1.0, count / 200) ** 0.35
+    return {
+        "s": 20 / crowding,
+        "alpha": 0.75 / crowding,
+        "linewidths": 0,
+        "rasterized": count > 5000,
+    }

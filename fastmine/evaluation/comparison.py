@@ -1,0 +1,199 @@
+"""Several learners on the same folds, against the baseline and each other."""
+
+import html
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from sklearn.base import clone
+
+from fastmine._estimator import check_choice, check_number
+from fastmine.data.column_names import listed
+from fastmine.data.matrix import as_matrix
+from fastmine.evaluation import learners
+from fastmine.evaluation.folds import FoldResult, FoldTask, Problem, classifies, run_folds
+from fastmine.evaluation.held_out import DEFAULT_FOLDS, Evaluation
+from fastmine.evaluation.learners import BASELINE
+from fastmine.evaluation.prepared import Prepared
+from fastmine.evaluation.ranking import ranking
+from fastmine.evaluation.splitters import Split
+from fastmine.results import Table
+
+LARGE_ROWS, FOLDS_WHEN_LARGE = 10_000, 5
+
+
+class LearnerComparison(Table):
+    """A row for each learner, the least error first.
+
+    best, best_readable: names of learners; the second is the best that has `to_text`.
+    evaluations: each one's `Evaluation`, with its scores by fold and its held-out predictions.
+    failures, left_out: the reason for each learner that has no scores.
+    notes: all that a reader should know beside the table; printing shows them.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        models: dict[str, Any],
+        splits: Sequence[Split],
+        results: dict[str, list[FoldResult]],
+        left_out: dict[str, str],
+        level: float,
+    ) -> None:
+        self.models, self.left_out = models, left_out
+        self.failures = {
+            name: failure
+            for name, folds in results.items()
+            if (failure := next((fold.failure for fold in folds if fold.failure), None))
+        }
+        if BASELINE in self.failures:
+            raise ValueError(self.failures[BASELINE].partition(": ")[2])
+        self.evaluations = {
+            name: Evaluation(problem, splits, folds)
+            for name, folds in results.items()
+            if name not in self.failures
+        }
+        sizes = {name: folds[0].size for name, folds in results.items()}
+        super().__init__(
+            ranking(problem, splits, self.evaluations, sizes, level),
+            title=f"{'Classification' if problem.classifies else 'Regression'} on "
+            f"{problem.y.size:,} rows, {len(splits):,} split{'s' * (len(splits) > 1)}",
+        )
+        ranked = [name for name in self["learner"] if name in self.evaluations]
+        self.best = ranked[0]
+        self.best_readable = next(name for name in ranked if hasattr(models[name], "to_text"))
+        self.notes = [
+            *self._findings(len(splits)),
+            *dict.fromkeys(note for run in results.values() for fold in run for note in fold.notes),
+        ]
+
+    def fit(self, X: Any, y: Any, learner: str | None = None) -> Any:
+        """Fit a learner, by default the best, with the preparation it had in the comparison."""
+        name = self.best if learner is None else learner
+        if name not in self.models:
+            raise ValueError(
+                f"no learner {name!r} was compared: choose from {listed([*self.models])}"
+            )
+        return clone(self.models[name]).fit(X, y)
+
+    def plot(self, ax: Any = None) -> Any:
+        from fastmine.plot.scores import learner_errors
+
+        return learner_errors(self, ax=ax)
+
+    def _findings(self, n_splits: int) -> list[str]:
+        notes = [f"{name} failed. {cause}" for name, cause in self.failures.items()]
+        if self.left_out:
+            reasons = "; ".join(f"{name} ({why})" for name, why in self.left_out.items())
+            notes.append(f"Left out: {reasons}. Name a learner to run it anyway.")
+        if n_splits == 1:
+            notes.append("One split cannot tell a difference from noise: use several.")
+        elif not self["beats_baseline"].any():
+            notes.append("No learner beats the baseline by more than noise.")
+        return notes
+
+    def __repr__(self) -> str:
+        notes = [textwrap.fill(note, 100, subsequent_indent="  ") for note in self.notes]
+        return "\n".join([super().__repr__(), *notes])
+
+    def _repr_html_(self) -> str:
+        notes = (f'<p class="mathjax_ignore">{html.escape(note)}</p>' for note in self.notes)
+        return super()._repr_html_() + "".join(notes)
+
+
+def compare(
+    models: Any = None,
+    X: Any = None,
+    y: Any = None,
+    cv: Any = None,
+    *,
+    task: str = "auto",
+    prepare: bool = True,
+    level: float = 0.05,
+    groups: Any = None,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> LearnerComparison:
+    """Score learners and the baseline on the same folds. `compare(X, y)` runs the default set.
+
+    models: a list or {name: ...} of estimators and names of default learners; None for the set.
+    cv: as in `evaluate`; by default 10 stratified folds, or 5 above 10,000 rows.
+    task: "regression" or "classification". "auto" goes by the estimators, or else takes text,
+        categories and a target of two whole numbers as classes.
+    prepare: wrap each learner in `Prepared`, which encodes, imputes and scales inside each fold.
+    level: the accepted chance of calling any difference real when it is noise.
+    n_jobs: processes to spread the fits over.
+    """
+    if y is None and _is_table(models):
+        models, X, y = None, models, X
+    if X is None or y is None:
+        raise TypeError("give a table and its target: compare(models, X, y), or compare(X, y)")
+    check_choice("prepare", prepare, (True, False))
+    level = check_number("level", level, positive=True, most=1)
+    problem = Problem.of(X, y, _is_classification(task, models, y))
+    n_rows = problem.y.size
+    if models is None:
+        chosen, left_out = learners.default_set(problem.X, problem.classifies)
+    else:
+        known = learners.defaults(problem.classifies, n_rows)
+        chosen, left_out = learners.with_baseline(models, known), {}
+    if models is None or all(isinstance(m, str) for m in learners.listed_models(models)):
+        problem = problem._replace(X=_array_if_numeric(problem.X))
+    if prepare:
+        chosen = {name: m if name == BASELINE else Prepared(m) for name, m in chosen.items()}
+    splits = problem.splits(default_folds(n_rows) if cv is None else cv, groups)
+    # Fold by fold, quick and slow learners alternate, and progress is even.
+    tasks = [
+        FoldTask(model, split, keep_going=True, measure_size=split is splits[0])
+        for split in splits
+        for model in chosen.values()
+    ]
+    done = run_folds(problem, tasks, n_jobs, "comparing" if progress else None)
+    results = {name: done[i :: len(chosen)] for i, name in enumerate(chosen)}
+    return LearnerComparison(problem, chosen, splits, results, left_out, level)
+
+
+def default_folds(n_rows: int) -> int:
+    return FOLDS_WHEN_LARGE if n_rows > LARGE_ROWS else min(DEFAULT_FOLDS, n_rows)
+
+
+def _is_table(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(isinstance(row, list | tuple | np.ndarray) for row in value)
+    return hasattr(value, "shape")
+
+
+def _is_classification(task: str, models: Any, y: Any) -> bool:
+    check_choice("task", task, ("auto", "regression", "classification"))
+    given = [] if models is None else learners.listed_models(models)
+    kinds = {classifies(model) for model in given if not isinstance(model, str)}
+    if task != "auto":
+        kinds.add(task == "classification")
+    if len(kinds) > 1:
+        raise ValueError(
+            "compare either regressors or classifiers, and with a task= that fits them"
+        )
+    return kinds.pop() if kinds else _holds_classes(y)
+
+
+def _array_if_numeric(X: Any) -> Any:
+    """The default learners need no names, and a wide frame is slow to take apart in each fit."""
+    if nw.dependencies.is_into_dataframe(X):
+        dtypes = nw.from_native(X).schema.dtypes()
+        if all(dtype.is_numeric() for dtype in dtypes):
+            return as_matrix(X, allow_nan=True).values
+    return X
+
+
+def _holds_classes(y: Any) -> bool:
+    series = nw.from_native(y, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and series.dtype in (nw.Categorical, nw.Enum):
+        return True
+    values = np.asarray(y)
+    if values.dtype.kind not in "iuf":
+        return any(isinstance(value, str | bool) for value in values.ravel().tolist())
+    distinct = np.unique(values).tolist()
+    return len(distinct) == 2 and all(math.isfinite(v) and v % 1 == 0 for v in distinct)

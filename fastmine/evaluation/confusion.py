@@ -1,0 +1,115 @@
+"""The confusion matrix and its rates."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmine._runtime.arrays import Array, Longs
+from fastmine.data.column_names import listed
+from fastmine.data.matrix import as_labels
+from fastmine.results import Table
+
+MOST_CLASSES = 5000
+RATES = ("tpr", "tnr", "fpr", "fnr", "ppv", "npv", "f1")
+_OTHER_NAMES = {"recall": "tpr", "specificity": "tnr", "precision": "ppv"}
+
+
+class ConfusionMatrix(Table):
+    """`counts[i, j]` rows of class `labels[i]` were predicted as `labels[j]`.
+
+    `tpr` (or `recall`), `tnr` (`specificity`), `fpr`, `fnr`, `ppv` (`precision`), `npv` and `f1`
+    are numbers where there is a `positive` class, and otherwise arrays with a value a class.
+    `per_class` is a table of them all. An undefined rate is NaN.
+    """
+
+    def __init__(self, counts: Longs, labels: list[Any], positive: Any = None) -> None:
+        columns = {f"predicted {label}": counts[:, i] for i, label in enumerate(labels)}
+        super().__init__({"actual": labels, **columns}, title=f"{counts.sum():,} predictions")
+        self.counts, self.labels, self.positive = counts, labels, positive
+        self.accuracy = float(counts.trace() / counts.sum())
+        self.per_class = Table({"label": labels, "count": counts.sum(axis=1), **_rates(counts)})
+
+    @property
+    def rates(self) -> dict[str, Any]:
+        """Accuracy and every rate, by name."""
+        return {"accuracy": self.accuracy} | {name: getattr(self, name) for name in RATES}
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in (*RATES, *_OTHER_NAMES):
+            raise AttributeError(f"a confusion matrix has no attribute {name!r}")
+        values = self.per_class[_OTHER_NAMES.get(name, name)]
+        return values if self.positive is None else float(values[self.labels.index(self.positive)])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.counts, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n\n{self._shown_rates()!r}"
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + self._shown_rates()._repr_html_()
+
+    def _shown_rates(self) -> Table:
+        rates, title = self.per_class, f"accuracy {self.accuracy:.4g}"
+        if self.positive is None:
+            return Table(rates.to_dict(), title=f"{title}; each class against the rest")
+        row = rates[[self.labels.index(self.positive)]]
+        return Table(row.to_dict(), title=f"{title}; rates for the positive class")
+
+    def plot(self, ax: Any = None) -> Any:
+        from fastmine.plot.classes import confusion
+
+        return confusion(self, ax=ax)
+
+
+def confusion_matrix(
+    y: Any, predicted: Any, *, labels: Any = None, positive: Any = None
+) -> ConfusionMatrix:
+    """Count each pair of an actual class (in rows) and a predicted one (in columns).
+
+    labels: every class, in the order to show; by default those that occur, sorted.
+    positive: the class that the rates are about; of two classes, by default the second.
+    """
+    if not len(y) or len(y) != len(predicted):
+        raise ValueError(
+            f"y has {len(y)} values and predicted has {len(predicted)}: give both one for each row"
+        )
+    (actual, rows), (guessed, columns) = as_labels(y), as_labels(predicted)
+    found = {*actual.tolist(), *guessed.tolist()}
+    order = _sorted_labels(found, positive) if labels is None else np.asarray(labels).tolist()
+    position = {label: i for i, label in enumerate(order)}
+    if len(position) < len(order) or not found <= position.keys():
+        raise ValueError(f"labels must name each class once, among them {listed(list(found))}")
+    if len(order) > MOST_CLASSES:
+        raise ValueError(
+            f"{len(order):,} classes are more than the limit of {MOST_CLASSES:,}: "
+            "for a numeric target, use regression_scores"
+        )
+    if positive is not None and positive not in position:
+        raise ValueError(f"positive={positive!r} is not among the classes {listed(order)}")
+    rows = np.array([position[label] for label in actual.tolist()])[rows]
+    columns = np.array([position[label] for label in guessed.tolist()])[columns]
+    size = len(order)
+    counts = np.bincount(rows * size + columns, minlength=size * size).reshape(size, size)
+    return ConfusionMatrix(counts, order, order[-1] if positive is None and size <= 2 else positive)
+
+
+def _sorted_labels(found: set[Any], positive: Any) -> list[Any]:
+    if len(found) == 1:  # the other class of two may be absent
+        (only,) = found
+        if positive is not None:
+            found = found | {positive}
+        elif only in (0, 1):
+            found = {only, type(only)(not only)}
+    if len({isinstance(label, str) for label in found}) > 1:
+        raise ValueError(f"the classes mix text and numbers ({listed(list(found))}): use one type")
+    return sorted(found)
+
+
+def _rates(counts: Longs) -> dict[str, Array]:
+    tp = counts.diagonal()
+    fn, fp = counts.sum(axis=1) - tp, counts.sum(axis=0) - tp
+    tn = counts.sum() - tp - fn - fp
+    parts = [(tp, fn), (tn, fp), (fp, tn), (fn, tp), (tp, fp), (tn, fn), (2 * tp, fp + fn)]
+    with np.errstate(invalid="ignore"):
+        return {name: part / (part + rest) for name, (part, rest) in zip(RATES, parts, strict=True)}

@@ -1,0 +1,91 @@
+"""A learner's error as bias and variance."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn.base import clone
+
+from fastmine._estimator import check_count
+from fastmine._runtime.arrays import Array, Floats, Longs
+from fastmine.evaluation.folds import FoldTask, Problem, classifies, run_folds
+from fastmine.evaluation.splitters import Bootstrap
+from fastmine.results import Table
+
+
+class BiasVariance(Table):
+    """`error`, `bias` and `variance`, with a row for each value of any parameter."""
+
+    def __init__(self, columns: dict[str, Any], classifies: bool, n_rounds: int) -> None:
+        self.loss = "error rate" if classifies else "mean squared error"
+        super().__init__(columns, title=f"{self.loss} over {n_rounds} bootstrap samples")
+
+    def plot(self, ax: Any = None) -> Any:
+        from fastmine.plot.scores import bias_and_variance
+
+        return bias_and_variance(self, ax=ax)
+
+
+def bias_variance(
+    model: Any,
+    X: Any,
+    y: Any,
+    parameter: str | None = None,
+    values: Iterable[Any] | None = None,
+    *,
+    n_rounds: int = 50,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> BiasVariance:
+    """Fit `model` to `n_rounds` bootstrap samples, and study each row's out-of-bag predictions.
+
+    For a regressor, `error` is the MSE and equals `bias` (squared) plus `variance`. For a
+    classifier, `bias` is how often the commonest prediction is wrong, and `variance` how often a
+    prediction differs from it (Domingos 2000). `bias` includes the noise in `y`.
+
+    parameter, values: repeat this for each value, on the same samples.
+    """
+    problem = Problem.of(X, y, classifies(model))
+    settings = [] if values is None else list(values)
+    if (parameter is None) != (not settings):
+        raise ValueError("give both a parameter and some values for it, or neither")
+    models = [clone(model).set_params(**{str(parameter): value}) for value in settings] or [model]
+    n_rounds = check_count("n_rounds", n_rounds, least=2)
+    splits = problem.splits(Bootstrap(n_rounds, random_state=random_state))
+    rows = np.concatenate([test for _, test in splits])
+    is_repeated = np.bincount(rows)[rows] > 1
+    if not is_repeated.any():
+        raise ValueError("no row was out of the bag twice: raise n_rounds")
+    tested, groups = np.unique(rows[is_repeated], return_inverse=True)
+    tasks = [FoldTask(each, split) for split in splits for each in models]
+    results = run_folds(problem, tasks, n_jobs, "resampling" if progress else None)
+    decompose = _of_classes if problem.classifies else _of_numbers
+    parts = []
+    for i in range(len(models)):
+        predicted = np.concatenate([result.predicted for result in results[i :: len(models)]])
+        parts.append(decompose(problem.y[tested], groups, predicted[is_repeated]))
+    columns: dict[str, Any] = {parameter: settings} if parameter else {}
+    columns |= dict(zip(("error", "bias", "variance"), np.transpose(parts), strict=True))
+    return BiasVariance(columns, problem.classifies, n_rounds)
+
+
+def _of_numbers(actual: Floats, rows: Longs, predicted: Floats) -> tuple[Any, Any, Any]:
+    counts, errors = np.bincount(rows), predicted - actual[rows]
+    means = np.bincount(rows, errors) / counts
+    error = np.mean(np.bincount(rows, errors**2) / counts)
+    # With n - 1, the chance scatter of a mean of few predictions does not pass for bias.
+    variance = min(error, np.mean(np.bincount(rows, (errors - means[rows]) ** 2) / (counts - 1)))
+    return error, error - variance, variance
+
+
+def _of_classes(actual: Array, rows: Longs, predicted: Array) -> tuple[Any, Any, Any]:
+    counts = np.bincount(rows)
+    classes, codes = np.unique(predicted, return_inverse=True)
+    main = classes[scipy.sparse.csr_array((np.ones(rows.size), (rows, codes))).argmax(axis=1)]
+    return (
+        np.mean(np.bincount(rows, predicted != actual[rows]) / counts),
+        np.mean(main != actual),
+        np.mean(np.bincount(rows, predicted != main[rows]) / counts),
+    )

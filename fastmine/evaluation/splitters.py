@@ -1,0 +1,156 @@
+"""Ways to cut rows into training and test sets. Each works as scikit-learn's `cv=`."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.utils import check_random_state
+
+from fastmine._estimator import check_choice, check_count
+from fastmine._runtime.arrays import Array, Longs
+
+Split: TypeAlias = tuple[Longs, Longs]
+
+MOST_STRATA = 100
+
+
+class _Splitter(model_selection.BaseCrossValidator):
+    n_splits: int
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.n_splits
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        """The training and test rows of each split."""
+        if groups is not None:
+            raise ValueError(
+                f"{type(self).__name__} would part the rows of a group: "
+                "use scikit-learn's GroupKFold or GroupShuffleSplit"
+            )
+        return self._splits(np.empty((X.shape[0] if hasattr(X, "shape") else len(X), 0)), y)
+
+    def _splits(self, rows: Array, y: Any) -> Iterator[Split]:
+        raise NotImplementedError
+
+
+class RandomSubsampling(_Splitter):
+    """`n_splits` independent holdouts. `test_size` is a share of the rows, or a number of them.
+
+    stratified: give both sides like shares of each class, or like values of a numeric target.
+    """
+
+    def __init__(
+        self,
+        n_splits: int = 10,
+        *,
+        test_size: float = 1 / 3,
+        stratified: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_splits = check_count("n_splits", n_splits)
+        self.test_size = test_size
+        self.stratified = check_choice("stratified", stratified, (True, False))
+        self.random_state = random_state
+
+    def _splits(self, rows: Array, y: Any) -> Iterator[Split]:
+        options = {"test_size": self.test_size, "random_state": self.random_state}
+        plain = model_selection.ShuffleSplit(self.n_splits, **options)
+        if not self.stratified:
+            return plain.split(rows)
+        strata = _target(y, len(rows))
+        n_strata = min(*map(len, next(plain.split(rows))), len(rows) // 2, MOST_STRATA)
+        if not _are_classes(strata, fewest=2, most_classes=n_strata):
+            strata = _ranks(strata, check_random_state(self.random_state)) * n_strata // len(rows)
+        return model_selection.StratifiedShuffleSplit(self.n_splits, **options).split(rows, strata)
+
+
+class Holdout(RandomSubsampling):
+    """One random split; the parameters are those of `RandomSubsampling`."""
+
+    def __init__(
+        self, test_size: float = 1 / 3, *, stratified: bool = False, random_state: Any = 0
+    ) -> None:
+        super().__init__(1, test_size=test_size, stratified=stratified, random_state=random_state)
+
+
+class KFold(_Splitter):
+    """Shuffle the rows into `n_splits` folds and test each in turn, `n_repeats` times over.
+
+    stratified: give the folds like shares of each class, or like values of a numeric target.
+    """
+
+    def __init__(
+        self,
+        n_splits: int = 10,
+        *,
+        stratified: bool = False,
+        n_repeats: int = 1,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_splits = check_count("n_splits", n_splits, least=2)
+        self.stratified = check_choice("stratified", stratified, (True, False))
+        self.n_repeats = check_count("n_repeats", n_repeats)
+        self.random_state = random_state
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.n_splits * self.n_repeats
+
+    def _splits(self, rows: Array, y: Any) -> Iterator[Split]:
+        if len(rows) < self.n_splits:
+            raise ValueError(f"{len(rows)} rows cannot fill {self.n_splits} folds: use fewer folds")
+        options = {name: getattr(self, name) for name in ("n_splits", "n_repeats", "random_state")}
+        if not self.stratified:
+            return model_selection.RepeatedKFold(**options).split(rows)
+        target = _target(y, len(rows))
+        if _are_classes(target, fewest=self.n_splits, most_classes=MOST_STRATA):
+            return model_selection.RepeatedStratifiedKFold(**options).split(rows, target)
+        return self._dealt_by_rank(target)
+
+    def _dealt_by_rank(self, target: Array) -> Iterator[Split]:
+        """Each run of `n_splits` neighbours in rank gives one row to each fold, at random."""
+        rng = check_random_state(self.random_state)
+        for _ in range(self.n_repeats):
+            deals = rng.random((target.size // self.n_splits + 1, self.n_splits)).argsort(axis=1)
+            yield from model_selection.PredefinedSplit(deals.ravel()[_ranks(target, rng)]).split()
+
+
+class LeaveOneOut(model_selection.LeaveOneOut):
+    """Test each row in turn, on a model of all the others."""
+
+
+class Bootstrap(_Splitter):
+    """Train on n rows drawn with replacement (about 63.2% are distinct), and test the rest."""
+
+    def __init__(self, n_splits: int = 50, *, random_state: Any = 0) -> None:
+        self.n_splits = check_count("n_splits", n_splits)
+        self.random_state = random_state
+
+    def _splits(self, rows: Array, y: Any) -> Iterator[Split]:
+        if len(rows) < 2:
+            raise ValueError("the bootstrap needs at least 2 rows")
+        rng, done = check_random_state(self.random_state), 0
+        while done < self.n_splits:
+            train = rng.randint(len(rows), size=len(rows))
+            test = np.flatnonzero(np.bincount(train, minlength=len(rows)) == 0)
+            if test.size:
+                done += 1
+                yield train, test
+
+
+def _target(y: Any, n_rows: int) -> Array:
+    """The position of each value or label among the distinct ones, in sorted order."""
+    target = np.asarray(y)
+    if target.shape not in [(n_rows,), (n_rows, 1)]:
+        raise ValueError("stratified splits need y, with one value for each row")
+    return np.unique(target.ravel(), return_inverse=True)[1]
+
+
+def _are_classes(codes: Array, fewest: int, most_classes: int) -> bool:
+    counts = np.bincount(codes)
+    return counts.size <= most_classes and counts.min() >= fewest
+
+
+def _ranks(values: Array, rng: Any) -> Longs:
+    """From 0, with ties in random order."""
+    return np.lexsort([rng.random(values.size), values]).argsort()

@@ -1,0 +1,66 @@
+"""k-NN that chooses k from its training rows."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import scipy.stats
+
+from fastmine._estimator import Classifier, Regressor
+from fastmine._runtime.arrays import Array, Floats, Longs
+from fastmine.classification import KNNClassifier
+from fastmine.data.scaling import Scaling
+from fastmine.neighbors import NeighborIndex
+from fastmine.regression import KNNRegressor
+
+CANDIDATES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50)
+MOST_QUERIES = 2000
+
+
+class TunedKNNRegressor(Regressor):
+    """`KNNRegressor` with the k of least leave-one-out squared error, from one search."""
+
+    extrapolates = False
+
+    def fit(self, X: Any, y: Any) -> Self:
+        values, target, _ = self._fit_input(X, y)
+        rows, others = _other_neighbors(values)
+        scaled = Scaling.of(target).apply(target)
+        k = _best_k(others, lambda near: np.square(scaled[near].mean(axis=1) - scaled[rows]).sum())
+        self.model_ = KNNRegressor(k).fit(values, target)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self.model_.predict(self._predict_input(X))
+
+
+class TunedKNNClassifier(Classifier):
+    """`KNNClassifier` with the k of fewest leave-one-out errors, from one search."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        values, codes, _ = self._fit_input(X, y)
+        rows, others = _other_neighbors(values)
+        k = _best_k(
+            others, lambda near: np.sum(scipy.stats.mode(codes[near], 1).mode != codes[rows])
+        )
+        self.model_ = KNNClassifier(k).fit(values, self.classes_[codes])
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return self.model_.predict(self._predict_input(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self.model_.predict_proba(self._predict_input(X))
+
+
+def _other_neighbors(values: Floats) -> tuple[Longs, Longs]:
+    """A sample of the rows, and the nearest other rows of each."""
+    rows = np.random.default_rng(0).permutation(len(values))[:MOST_QUERIES]
+    _, near = NeighborIndex(values).query(values[rows], min(CANDIDATES[-1] + 1, len(values)))
+    own_last = np.argsort(near == rows[:, None], axis=1, kind="stable")
+    return rows, np.take_along_axis(near, own_last, axis=1)[:, :-1]
+
+
+def _best_k(others: Longs, loss: Callable[[Longs], Any]) -> int:
+    possible = [k for k in reversed(CANDIDATES) if k <= others.shape[1]]  # ties go to the smoother
+    return min(possible, key=lambda k: loss(others[:, :k]), default=1)

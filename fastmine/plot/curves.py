@@ -1,0 +1,80 @@
+"""What learners make of one feature."""
+
+import math
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from fastmine._estimator import check_number
+from fastmine._runtime.extras import optional_module
+from fastmine.data.matrix import as_matrix, as_vector
+from fastmine.evaluation.learners import named
+from fastmine.plot._canvas import Axes, dots, plain
+from fastmine.plot._labels import colours, legend
+
+POINTS, PANELS_ACROSS = 600, 4
+
+
+def fitted_curves(
+    models: Any, x: Any, y: Any, *, beyond: float = 0.3, ax: Axes | None = None
+) -> Axes:
+    """Fit a copy of each regressor to the one feature `x`, and draw its curve in its own panel.
+
+    The curves reach past each end of the data by `beyond` times its range, over a grey ground.
+    Returns an array of axes; or draws all the curves on `ax`, if that is given.
+    """
+    learners = named(models)
+    values, names = as_matrix(x if np.ndim(x) == 2 else as_vector(x, name="x")[:, None], name="x")
+    if values.shape[1] != 1 or not learners:
+        raise ValueError(f"give some learners and one feature, not {values.shape[1]} features")
+    target, low, high = as_vector(y, len(values)), values.min(), values.max()
+    margin = check_number("beyond", beyond) * ((high - low) or 1.0)
+    grid = np.linspace(low - margin, high + margin, POINTS)
+    curves = [
+        clone(model).fit(values, target).predict(grid[:, None]) for model in learners.values()
+    ]
+    panels = _panels(len(curves)) if ax is None else np.array([ax])
+    for panel in panels:
+        panel.scatter(values[:, 0], target, color="0.45", **dots(target.size))
+        panel.axvspan(grid[0], low, color="0.93", zorder=0)
+        panel.axvspan(high, grid[-1], color="0.93", zorder=0)
+        panel.set_xmargin(0)
+    texts = list(map(plain, learners))
+    if ax is None:
+        for panel, text, curve in zip(panels, texts, curves, strict=True):
+            panel.plot(grid, curve, color="C3")
+            panel.set_title(text, fontsize="medium")
+    else:
+        lines = [
+            ax.plot(grid, c, color=k)[0] for c, k in zip(curves, colours(len(texts)), strict=True)
+        ]
+        legend(ax, lines, texts)
+    # One wild curve must not flatten the data.
+    bottom, top = panels[0].get_ylim()
+    room = np.ptp(target) or 1.0
+    panels[0].set_ylim(max(bottom, target.min() - room), min(top, target.max() + room))
+    labels = plain(_name(x, names[0] if np.ndim(x) == 2 else "x")), plain(_name(y, "y"))
+    if ax is not None:
+        ax.set(xlabel=labels[0], ylabel=labels[1])
+        return ax
+    panels[0].figure.supxlabel(labels[0], fontsize="medium")
+    panels[0].figure.supylabel(labels[1], fontsize="medium")
+    return panels
+
+
+def _name(column: Any, otherwise: str) -> Any:
+    return (np.ndim(column) == 1 and getattr(column, "name", None)) or otherwise
+
+
+def _panels(count: int) -> Any:
+    rows = math.ceil(count / PANELS_ACROSS)
+    columns = math.ceil(count / rows)
+    pyplot = optional_module("matplotlib.pyplot", "plot")
+    size = (1 + 2.8 * columns, 0.6 + 2.6 * rows)
+    options = {"sharex": True, "sharey": True, "squeeze": False, "layout": "constrained"}
+    panels = pyplot.subplots(rows, columns, figsize=size, **options)[1].ravel()
+    for spare in range(count, panels.size):
+        panels[spare].remove()
+        panels[spare - columns].tick_params(labelbottom=True)
+    return panels[:count]

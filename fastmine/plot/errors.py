@@ -1,0 +1,61 @@
+"""Pictures of a regressor's errors."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from fastmine._runtime.arrays import Floats
+from fastmine.data.matrix import as_vector
+from fastmine.plot._canvas import Axes, axes, dots
+
+GUIDE = {"color": "0.25", "linewidth": 1, "linestyle": "--"}
+MOST_BINS, ROWS_A_BIN = 20, 25
+
+
+def predicted_vs_actual(y: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
+    """Each prediction against the truth; exact ones lie on the diagonal."""
+    actual, guesses = _pairs(y, predicted)
+    ax = axes(ax, (5.5, 5.2))
+    ax.scatter(actual, guesses, **dots(actual.size))
+    ends = [min(actual.min(), guesses.min()), max(actual.max(), guesses.max())]
+    ax.plot(ends, ends, **GUIDE)
+    ax.set(xlabel="actual", ylabel="predicted", aspect="equal")
+    return ax
+
+
+def residuals(y: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
+    """Residuals against fitted values. A bend in their running mean shows a missed pattern."""
+    actual, guesses = _pairs(y, predicted)
+    ax, errors = axes(ax), actual - guesses
+    ax.scatter(guesses, errors, **dots(actual.size))
+    ax.axhline(0, **GUIDE)
+    if (n_bins := min(MOST_BINS, actual.size // ROWS_A_BIN)) > 2:
+        # Equal predictions share a bin, or their order in the table would make a trend.
+        edges = np.quantile(guesses, np.arange(1, n_bins) / n_bins)
+        bins = np.unique(np.searchsorted(edges, guesses), return_inverse=True)[1]
+        means = [np.bincount(bins, values) / np.bincount(bins) for values in (guesses, errors)]
+        ax.plot(*means, color="C3", label="running mean")
+        ax.legend(frameon=False)
+    ax.set(xlabel="fitted value", ylabel="residual (actual − fitted)")
+    return ax
+
+
+def residual_qq(y: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
+    """Sorted residuals against normal quantiles. Normal ones follow the line of the quartiles."""
+    actual, guesses = _pairs(y, predicted)
+    ax, errors = axes(ax, (5.5, 4.5)), np.sort(actual - guesses)
+    normal = ndtri((np.arange(errors.size) + 0.5) / errors.size)
+    ax.scatter(normal, errors, **dots(errors.size) | {"alpha": 0.8})
+    low, high = np.quantile(errors, [0.25, 0.75])
+    ends = normal[[0, -1]]
+    ax.plot(ends, (low + high) / 2 + ends * (high - low) / (2 * ndtri(0.75)), **GUIDE)
+    ax.set(xlabel="normal quantile", ylabel="residual (actual − fitted)")
+    return ax
+
+
+def _pairs(y: Any, predicted: Any) -> tuple[Floats, Floats]:
+    actual = as_vector(y)
+    if not actual.size:
+        raise ValueError("y is empty: there is nothing to draw")
+    return actual, as_vector(predicted, actual.size, name="predicted")

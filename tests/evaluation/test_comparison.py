@@ -1,0 +1,148 @@
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+import scipy.stats
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.datasets import load_iris
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import fastmine as fm
+from fastmine.classification import MajorityClassifier
+from fastmine.evaluation import Holdout, KFold, LeaveOneOut, compare, learners
+from fastmine.evaluation.significance import corrected_t_test, holm
+from fastmine.regression import Baseline, KNNRegressor, Lasso, LinearRegression
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(120, 3))
+Y = 3 * X[:, 0] - X[:, 1] + RNG.normal(0, 0.5, 120)
+
+
+class Spy(RegressorMixin, BaseEstimator):
+    seen = None
+
+    def fit(self, X, y):
+        Spy.seen.append(X)
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), np.nan)
+
+
+def test_the_table():
+    result = compare([KNNRegressor(), LinearRegression(), Ridge(1e-6)], X, Y)
+    rows = {row.learner: row for row in result}
+    assert list(rows)[2:] == ["KNNRegressor", "Baseline"]
+    assert result["verdict"].tolist()[::2] == ["best", "worse"]
+    assert result["beats_baseline"].tolist() == [True, True, True, False]
+    line, folds = rows["LinearRegression"], result.evaluations["LinearRegression"]
+    assert_allclose(line.rmse, np.sqrt(np.mean((folds.predicted - Y) ** 2)))
+    assert_allclose(line.sd, folds["rmse"].std(ddof=1))
+    assert_allclose(line.gain, 1 - line.rmse / rows["Baseline"].rmse)
+    assert rows["KNNRegressor"].size_kb > X.nbytes / 1000 > line.size_kb
+    assert result.best_readable == "LinearRegression"
+    assert result.fit(X, Y).score(X, Y) > 0.95
+
+
+def test_the_corrected_t_test():
+    differences = np.array([0.3, 0.1, -0.1, 0.4, 0.2])
+    t = scipy.stats.ttest_1samp(differences, 0).statistic * np.sqrt(0.2 / (0.2 + 0.25))
+    assert_allclose(corrected_t_test(differences, 0.25), 2 * scipy.stats.t.sf(t, 4))
+    assert_allclose(holm(np.array([0.04, 0.01, 0.03])), [0.06, 0.03, 0.06])
+    result = compare([LinearRegression()], X, Y, cv=5)
+    gaps = result.evaluations["Baseline"]["rmse"] - result.evaluations["LinearRegression"]["rmse"]
+    assert_allclose(result["p_value"][1], corrected_t_test(gaps, 0.25))
+
+
+def test_the_default_set_finds_nothing_in_shuffled_targets():
+    result = compare(X[:70], RNG.permutation(Y)[:70], cv=4)
+    assert len(result.evaluations) == 15 and not result["beats_baseline"].any()
+    assert "No learner beats the baseline" in repr(result)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["cpu.csv", "auto_mpg.csv", "prostate.csv", "tecator.csv"])
+@pytest.mark.parametrize("seed", range(3))
+def test_shuffled_public_targets(public_data, name, seed):
+    table = fm.read_table(public_data / "tables" / name)
+    y = np.random.default_rng(seed).permutation(table.pop(table.columns[-1]))
+    assert not compare(table, y)["beats_baseline"].any()
+
+
+def test_one_wild_split_is_no_tie():
+    x = X.copy()
+    x[0, 0] = 1e4
+    result = compare([LinearRegression(), "RegressionTree"], x, Y)
+    assert (result[-1].learner, result[-1].verdict) == ("LinearRegression", "unclear")
+
+
+def test_one_feature_adds_isotonic_regression():
+    assert "IsotonicRegression" in learners.default_set(X[:, :1], classifies=False)[0]
+
+
+def test_rounding_is_no_difference():
+    result = compare([Lasso(1e9)], X, Y + 0.1)
+    assert (result.best, result["p_value"][1], result["gain"][1]) == ("Baseline", 1, 0)
+
+
+def test_preparation_sees_only_training_rows_and_a_failure_loses_nothing():
+    Spy.seen, table = [], pd.DataFrame({"a": [1, 2, 9, None, 1e6, 5], "b": list("xyzxqq")})
+    result = compare([Spy(), LinearRegression()], table, Y[:6], [([0, 1, 2, 3], [4, 5])])
+    assert_allclose(Spy.seen[0], np.c_[scipy.stats.zscore([1, 2, 9, 2]), np.eye(3)[[0, 1, 2, 0]]])
+    assert (result[-1].learner, result[-1].verdict, len(result.evaluations)) == ("Spy", "failed", 2)
+    assert "Spy failed. ValueError: the prediction contains a missing value" in repr(result)
+
+
+def test_classifiers():
+    flowers, kinds = load_iris(return_X_y=True)
+    result = compare(flowers, np.array(list("abc"))[kinds], cv=3)
+    assert result["beats_baseline"].sum() == 4 and result["error"][0] < 0.06
+    assert result[-1].error == pytest.approx(2 / 3, abs=0.02)
+
+
+def test_names():
+    piped = make_pipeline(StandardScaler(), Ridge())
+    models = [Ridge(2), Ridge(3), Ridge(3), piped, "pls", Baseline(), Baseline("median")]
+    assert list(compare(models, X, Y, cv=2).models) == [
+        "Baseline",
+        "Ridge(alpha=2)",
+        "Ridge(alpha=3) #1",
+        "Ridge(alpha=3) #2",
+        "StandardScaler+Ridge",
+        "PLS",
+        "Baseline(strategy='median')",
+    ]
+    assert "<b>" not in compare({"<b>": Ridge()}, X, Y, cv=2)._repr_html_()
+
+
+def test_other_splits():
+    assert compare(Ridge(), X, Y, Holdout())["verdict"].tolist() == ["best", "untested"]
+    assert compare(Ridge(), X[:20], Y[:20], LeaveOneOut())[0].beats_baseline
+
+
+def test_what_is_left_out_is_said():
+    chosen, left_out = learners.default_set(np.zeros((50_000, 10)), classifies=False)
+    assert {"SVR", "NeuralNetwork"} <= set(left_out) and {"Lasso", "ModelTree"} <= set(chosen)
+    result = compare(scipy.sparse.csr_array(X), Y, cv=2)
+    assert result["gain"][0] > 0.7 and not result.failures
+    assert "PLS (not for sparse input)" in result.notes[0]
+
+
+@pytest.mark.slow
+def test_processes_change_nothing():
+    one, two = (compare(["Ridge", "ModelTree"], X, Y, KFold(4), n_jobs=n) for n in (1, 2))
+    assert_array_equal(one["rmse"], two["rmse"])
+
+
+def test_refusals():
+    with pytest.raises(ValueError, match="either regressors or classifiers"):
+        compare([Ridge(), MajorityClassifier()], X, Y)
+    with pytest.raises(ValueError, match="no learner is named 'Forest'"):
+        compare(["Forest"], X, Y)
+    with pytest.raises(ValueError, match="missing value"):
+        compare(X, np.r_[np.nan, Y[1:]])
+    with pytest.raises(TypeError, match="its target"):
+        compare([Ridge()], X)
