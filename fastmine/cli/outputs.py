@@ -61,13 +61,20 @@ def write(table: Any, args: argparse.Namespace, noun: str = "rows") -> None:
     form = args.format or ("table" if on_terminal else SUFFIX_FORMATS.get(suffix, "csv"))
     limit = TERMINAL_ROWS if args.limit is None and on_terminal and form == "table" else args.limit
     shown = table if limit is None else table.head(limit)
-    if path is None and isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=None if on_terminal else "utf-8", errors="backslashreplace")
+    if path is None:
+        allow_any_text()
     if form == "table":
         text = f"{shown.to_text()}\n{_footer(len(shown), len(table), noun)}\n"
         write_text(path or sys.stdout, lambda file: print(text, end="", file=file))
     else:
         getattr(shown, f"to_{form}")(path or sys.stdout)
+
+
+def allow_any_text() -> None:
+    """Keep standard output from failing on characters that its encoding lacks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def _footer(shown: int, total: int, noun: str) -> str:

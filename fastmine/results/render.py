@@ -20,7 +20,7 @@ def cell_text(value: Any) -> str:
     return str(value)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Spell out control characters, which a terminal would obey."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
@@ -46,7 +46,7 @@ def as_text(columns: Mapping[str, Column], widest: int | None = None) -> str:
     """A header line and a line a row; cells past `widest` characters end in an ellipsis."""
     aligned = []
     for name, column in columns.items():
-        cells = [_printable(cell) for cell in [name, *_texts(column)]]
+        cells = [printable(cell) for cell in [name, *_texts(column)]]
         if widest is not None:
             cells = [cell if len(cell) <= widest else cell[: widest - 3] + "..." for cell in cells]
         width = max(map(_width, cells))

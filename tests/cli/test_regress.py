@@ -1,0 +1,80 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+
+import fastmine as fm
+from fastmine.cli import main
+
+SIZES = np.arange(1, 31) / 4
+ROWS = [f"{size},{'ab'[i % 2]},{1 + 2 * size + 3 * (i % 2)}" for i, size in enumerate(SIZES)]
+CLEAN = "\n".join(["Size,Kind,Price", *ROWS, ""])
+QUICK = ["--target", "price", "--learner", "LinearRegression", "--folds", "3"]
+
+
+@pytest.fixture
+def run(tmp_path, capsys):
+    def run(text, *options):
+        (tmp_path / "table.csv").write_text(text)
+        return main(["regress", str(tmp_path / "table.csv"), *options]), *capsys.readouterr()
+
+    return run
+
+
+def test_the_comparison_and_the_model(run):
+    saved = "Prices\n\n" + CLEAN.replace(",", ";").replace(".", ",") + "1,5;a;?\n"
+    status, output, errors = run(saved, *QUICK)
+    assert (status, errors) == (0, "")
+    assert output.startswith("Regression on 30 rows, 3 splits\n")
+    assert "Rows left out for a missing 'Price': 1." in output
+    assert output.endswith("Price = 1 + 2 * Size + 3 * [Kind = b]\n")
+
+
+def test_the_comparison_as_csv(run, tmp_path):
+    rows = list(csv.DictReader(io.StringIO(run(CLEAN, *QUICK, "--format", "csv")[1])))
+    assert [row["learner"] for row in rows] == ["LinearRegression", "Baseline"]
+    output = run(CLEAN, *QUICK, "--ignore", "1", "-o", str(tmp_path / "out.csv"))[1]
+    assert "Size" in output and "Kind" not in output
+    assert (tmp_path / "out.csv").read_text().startswith("learner,rmse,")
+
+
+def test_control_characters_stay_text(run):
+    assert "\x1b" not in run(CLEAN.replace("b,", "b\x1b[2J,"), *QUICK)[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "message"),
+    [
+        (CLEAN, "cost", "'cost' is not among the columns"),
+        (CLEAN, "kind", "must hold numbers"),
+        (CLEAN + "inf,a,1\n", "price", "'Size' holds infinity"),
+        (CLEAN + "tall,a,1\n", "price", "line 32 has 'tall'"),
+        ("a\n1\n2\n", "a", "no column but"),
+        ("a,b\n1,2\n", "a", "fewer than 2"),
+    ],
+)
+def test_refusals(run, text, target, message):
+    status, _, errors = run(text, "--target", target)
+    assert status == 1 and message in errors
+
+
+QUICK_TABLES = ["prostate.csv", "auto_mpg.arff"]
+OTHER_TABLES = (
+    "abalone.csv auto_mpg.csv california_housing.csv.gz concrete.csv cpu.csv cpu_act.csv.gz "
+    "diamonds.csv.gz elevators.csv.gz gasoline.csv.gz kin8nm.csv.gz tecator.csv "
+    "wine_quality_red.csv wine_quality_white.csv.gz"
+)
+
+
+@pytest.mark.parametrize(
+    "name", QUICK_TABLES + [pytest.param(n, marks=pytest.mark.slow) for n in OTHER_TABLES.split()]
+)
+def test_public_tables(public_data, capsys, name):
+    path = public_data / "tables" / name
+    folds = ["--folds", "3"] if name in QUICK_TABLES else []
+    target = fm.read_table(path).columns[-1]
+    assert main(["regress", str(path), "--target", target, *folds]) == 0
+    output = capsys.readouterr().out
+    assert "failed" not in output and f"{target} = " in output
+    assert float(output.splitlines()[2].split()[4]) > 0.15  # the best learner's gain
