@@ -7,11 +7,11 @@ positions in the tree, and distances are reduced ones.
 
 from typing import NamedTuple
 
-from fastmine._kernels.lanes import WIDTH, load, not_above
 from fastmine._kernels.neighbors.kdtree import LEAF, KDTree, box_distance, lane_distances
 from fastmine._runtime.arrays import Bools, Floats, Longs
 from fastmine._runtime.intrinsics import is_set, lowest_bit, popcount
 from fastmine._runtime.kernel import kernel
+from fastmine._runtime.lanes import WIDTH, load, not_above
 
 CLOSED = -1.0
 

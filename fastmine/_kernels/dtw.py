@@ -13,10 +13,10 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from fastmine._kernels.lanes import WIDTH, absolute, load, spread
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine._runtime.intrinsics import is_set
 from fastmine._runtime.kernel import kernel
+from fastmine._runtime.lanes import WIDTH, absolute, load, spread
 
 FAR = 1e300
 MARGIN = 2 * WIDTH

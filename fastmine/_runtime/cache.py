@@ -1,4 +1,5 @@
-"""A safe disk cache for kernels. All use of numba's internals is in this file.
+"""A safe disk cache for kernels. Elsewhere, numba is extended only through `numba.extending`
+and its code-generation helpers; all use of its dispatcher and compiler internals is in this file.
 
 numba's own cache raises when no folder is writable, serves stale code after a callee in another
 file changes, and can be corrupted by two processes saving at once.

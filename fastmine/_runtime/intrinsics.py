@@ -43,6 +43,16 @@ def highest_bit(typing_context: Any, word: Any) -> Any:
 
 
 @intrinsic
+def fused_multiply_add(typing_context: Any, left: Any, right: Any, addend: Any) -> Any:
+    """`left * right + addend`, rounded once."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fma(*args)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
+@intrinsic
 def is_set(typing_context: Any, flag: Any) -> Any:
     """Whether another thread has set the int64 `flag[0]`. A plain load is hoisted out of loops."""
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from fastmine._kernels.lanes import WIDTH, aligned_zeros
 from fastmine._kernels.neighbors.kdtree import (
     GROWTH_STACK,
     LEAF,
@@ -12,6 +11,7 @@ from fastmine._kernels.neighbors.kdtree import (
     measure_boxes,
 )
 from fastmine._runtime.arrays import Floats, Longs
+from fastmine._runtime.lanes import WIDTH, aligned_zeros
 from fastmine._runtime.pool import run_tasks, stop_flag
 
 THREADED_CELLS = 200_000

@@ -6,9 +6,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fastmine._kernels.dbscan import CLOSED, Ball, Growth, count_neighbors, grow_clusters
-from fastmine._kernels.lanes import WIDTH
 from fastmine._kernels.neighbors.kdtree import LEAF
 from fastmine._runtime.arrays import Bools, Floats, Longs
+from fastmine._runtime.lanes import WIDTH
 from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag, thread_count
 from fastmine.explore.clusters import NOISE
 from fastmine.explore.spaces import Screened, Space

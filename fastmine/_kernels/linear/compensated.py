@@ -4,23 +4,9 @@ A long number is the unevaluated sum of two floats. A vector of them is an array
 leading parts, and the trailing ones.
 """
 
-from typing import Any
-
-from numba import types
-from numba.extending import intrinsic
-
 from fastmine._runtime.arrays import Floats, Longs
+from fastmine._runtime.intrinsics import fused_multiply_add
 from fastmine._runtime.kernel import kernel
-
-
-@intrinsic
-def fused_multiply_add(typing_context: Any, left: Any, right: Any, addend: Any) -> Any:
-    """`left * right + addend`, rounded once."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fma(*args)
-
-    return types.float64(types.float64, types.float64, types.float64), generate
 
 
 @kernel(inline=True)

@@ -6,12 +6,12 @@ error. Only points that the bound cannot rule out are measured exactly.
 
 from typing import NamedTuple
 
-from fastmine._kernels.lanes import WIDTH, WIDTH32, Lanes, absolute, load, multiply_add, not_above
 from fastmine._kernels.neighbors.found import Search, clear, examine, found_for, put_nearest_first
 from fastmine._kernels.neighbors.kdtree import KDTree
 from fastmine._runtime.arrays import Array, Floats, Longs
 from fastmine._runtime.intrinsics import is_set
 from fastmine._runtime.kernel import kernel
+from fastmine._runtime.lanes import WIDTH, WIDTH32, Lanes, absolute, load, multiply_add, not_above
 
 TILE = 4  # queries that share each load of a panel
 

@@ -7,7 +7,10 @@ beforehand, so that the kernel is 2 ** -(squared distance).
 import math
 from typing import NamedTuple
 
-from fastmine._kernels.lanes import (
+from fastmine._runtime.arrays import Bools, Floats, Longs
+from fastmine._runtime.intrinsics import is_set
+from fastmine._runtime.kernel import kernel
+from fastmine._runtime.lanes import (
     WIDTH,
     Lanes,
     load,
@@ -18,9 +21,6 @@ from fastmine._kernels.lanes import (
     spread,
     store,
 )
-from fastmine._runtime.arrays import Bools, Floats, Longs
-from fastmine._runtime.intrinsics import is_set
-from fastmine._runtime.kernel import kernel
 
 ABSENT = -1
 # The series of 2 ** x, highest power first: within 3e-16 for x from -1/2 to 1/2.
