@@ -8,7 +8,7 @@ import scipy.sparse
 
 from fastmine._estimator import Classifier
 from fastmine._runtime.arrays import Array, Floats, Longs
-from fastmine._search.neighborhoods import BATCH_CELLS, KNNParameters
+from fastmine.neighbors.neighborhoods import BATCH_CELLS, KNNParameters
 
 
 class KNNClassifier(KNNParameters, Classifier):

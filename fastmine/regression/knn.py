@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmine._estimator import Regressor
 from fastmine._runtime.arrays import Floats
-from fastmine._search.neighborhoods import KNNParameters
+from fastmine.neighbors.neighborhoods import KNNParameters
 
 
 class KNNRegressor(KNNParameters, Regressor):

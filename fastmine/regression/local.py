@@ -10,8 +10,8 @@ from fastmine._estimator import Regressor, check_choice, check_count
 from fastmine._kernels.neighbors.local_fit import Neighbors, Terms, Work, fit_neighbors, fit_windows
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag, thread_count
-from fastmine._search.neighborhoods import Batch, Neighborhoods
-from fastmine.neighbors import METRICS
+from fastmine.neighbors.index import METRICS
+from fastmine.neighbors.neighborhoods import Batch, Neighborhoods
 
 ROWS_PER_TERM = 5
 THREADED_STEPS = 500_000

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import NotFittedError
 from sklearn.neighbors import KNeighborsRegressor
 
-from fastmine._search import neighborhoods
+from fastmine.neighbors import neighborhoods
 from fastmine.regression import KNNRegressor
 from tests.estimator_checks import check_conventions
 from tests.naive import neighbors as naive

@@ -1,4 +1,4 @@
-"""Exact nearest-neighbour and radius search."""
+"""The index: it checks queries, and shares them out to the tree or to brute force."""
 
 import functools
 import itertools
@@ -15,11 +15,9 @@ from fastmine._kernels.neighbors.walk import Stack, walk
 from fastmine._runtime.arrays import Floats, Longs, kernel_array
 from fastmine._runtime.lanes import WIDTH, WIDTH32
 from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag, thread_count
-from fastmine._search.build import build_tree
-from fastmine._search.sketch import Sketcher
 from fastmine.data.matrix import as_matrix, default_names
-
-__all__ = ["NeighborIndex"]
+from fastmine.neighbors.build import build_tree
+from fastmine.neighbors.sketch import Sketcher
 
 METRICS = ("euclidean", "manhattan")
 ALGORITHMS = ("auto", "kd_tree", "brute")

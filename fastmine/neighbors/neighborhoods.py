@@ -8,7 +8,7 @@ import numpy as np
 from fastmine._estimator import check_choice, check_count
 from fastmine._runtime.arrays import Array, Floats, Longs
 from fastmine._runtime.pool import thread_count
-from fastmine.neighbors import ALGORITHMS, METRICS, NeighborIndex
+from fastmine.neighbors.index import ALGORITHMS, METRICS, NeighborIndex
 
 BATCH_CELLS = 1 << 20
 NEARLY = 1 - 1e-12  # fifty weights of 0.1 make five rows, however their sum rounds

@@ -1,1 +1,0 @@
-"""The parts of `NeighborIndex`, and the neighbourhoods that learners take from it."""
