@@ -12,9 +12,10 @@ from fastmine.data.dates import UnreadableTime
 from fastmine.data.events import Events, events_from_rows
 from fastmine.data.labels import Coded, encode_labels
 from fastmine.data.long_tables import add_lists
-from fastmine.data.packed import GrowingArray, offsets_of
+from fastmine.data.packed import GrowingArray
 from fastmine.data.tables import Batch, ColumnSource, ListColumn, flat
 from fastmine.data.times import TimeRules, plain_times
+from fastmine.results.columns import offsets_of
 
 
 class EventRules(NamedTuple):

@@ -11,8 +11,8 @@ import numpy as np
 from fastmine._kernels.sequences.database import count_holders
 from fastmine._runtime.arrays import Array, Ints, Longs
 from fastmine.data.labels import Coded, LabelEncoder
-from fastmine.data.packed import Packed, offsets_of, pack
-from fastmine.results.columns import take_runs
+from fastmine.data.packed import Packed, pack
+from fastmine.results.columns import offsets_of, take_runs
 
 _PLAIN_EVENTS = {list, tuple, set, frozenset}
 _PLAIN_LABELS = {int, str}

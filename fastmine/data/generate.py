@@ -8,8 +8,9 @@ import numpy as np
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine.data.labels import Coded, sort_labels
 from fastmine.data.limits import MAX_BASKETS, MAX_ITEMS, check_limit
-from fastmine.data.packed import GrowingArray, Packed, group, offsets_of, pack
+from fastmine.data.packed import GrowingArray, Packed, group, pack
 from fastmine.data.transactions import Transactions
+from fastmine.results.columns import offsets_of
 
 BATCH_ITEMS = 1 << 20
 

@@ -8,8 +8,9 @@ from fastmine.data.events import events_of
 from fastmine.data.generate import check_count
 from fastmine.data.labels import Coded
 from fastmine.data.limits import MAX_SEQUENCE_LABELS, MAX_SEQUENCE_SIZE, check_limit
-from fastmine.data.packed import offsets_of, pack
+from fastmine.data.packed import pack
 from fastmine.data.sequences import Sequences
+from fastmine.results.columns import offsets_of
 
 SUCCESSORS = 3
 

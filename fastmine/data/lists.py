@@ -19,7 +19,8 @@ from fastmine._runtime.arrays import Ints, Longs
 from fastmine.data.labels import IntegerEncoder, LabelEncoder, is_int64, is_missing, sort_labels
 from fastmine.data.limits import MAX_BASKETS, check_limit
 from fastmine.data.long_tables import read_long
-from fastmine.data.packed import GrowingArray, Packed, offsets_of, pack
+from fastmine.data.packed import GrowingArray, Packed, pack
+from fastmine.results.columns import offsets_of
 
 BATCH_ITEMS = 1 << 15
 

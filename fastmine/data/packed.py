@@ -10,6 +10,7 @@ from fastmine._kernels.reading.grouping import group_by_owner
 from fastmine._kernels.reading.packing import pack_sets
 from fastmine._runtime.arrays import Array, Bools, Ints, Longs
 from fastmine.data.labels import Coded
+from fastmine.results.columns import take_runs
 
 
 class Packed(NamedTuple):
@@ -22,11 +23,7 @@ class Packed(NamedTuple):
 
     def take(self, rows: Longs) -> "Packed":
         """The sets at these positions, with the same codes."""
-        starts = self.offsets[rows]
-        lengths = self.offsets[rows + 1] - starts
-        offsets = offsets_of(lengths)
-        positions = np.repeat(starts - offsets[:-1], lengths)
-        positions += np.arange(positions.size)
+        offsets, positions = take_runs(self.offsets, rows)
         items = self.items[positions]
         counts = np.bincount(items, minlength=self.labels.size).astype(np.int64, copy=False)
         return Packed(offsets, items, self.labels, counts)
@@ -72,12 +69,6 @@ def group(owners: Ints, values: Ints, n_owners: int) -> tuple[Longs, Ints]:
     grouped = values if (owners[1:] >= owners[:-1]).all() else np.empty_like(values)
     group_by_owner(owners, values, offsets, grouped)
     return offsets, grouped
-
-
-def offsets_of(lengths: Array) -> Longs:
-    offsets = np.zeros(lengths.size + 1, np.int64)
-    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
-    return offsets
 
 
 def pack(offsets: Longs, provisional: Ints, final: Coded) -> Packed:

@@ -9,8 +9,8 @@ import numpy as np
 
 from fastmine._kernels.reading.integer_text import NOT_INTEGERS, PADDING, parse_integers
 from fastmine._runtime.arrays import Longs
-from fastmine.data.packed import offsets_of
 from fastmine.data.text_files import Block
+from fastmine.results.columns import offsets_of
 
 Cells: TypeAlias = list[str] | Longs
 

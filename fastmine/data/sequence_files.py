@@ -13,11 +13,12 @@ from fastmine.data.column_names import listed, name_list
 from fastmine.data.event_tables import EventRules, read_event_table
 from fastmine.data.events import Events, events_of
 from fastmine.data.layout import find_layout
-from fastmine.data.packed import GrowingArray, offsets_of, pack
+from fastmine.data.packed import GrowingArray, pack
 from fastmine.data.rows import Rows
 from fastmine.data.sequences import Sequences
 from fastmine.data.text_files import DEFAULT_ENCODING, Block, Source, open_blocks
 from fastmine.data.times import TimeRules
+from fastmine.results.columns import offsets_of
 
 LAYOUTS = ["auto", "spmf", "spade", "lines", "long"]
 

@@ -13,9 +13,10 @@ from fastmine._runtime.arrays import Array, Bools
 from fastmine.data.column_encoder import ColumnEncoder, LabelRules
 from fastmine.data.events import Events, events_of
 from fastmine.data.labels import Coded
-from fastmine.data.packed import GrowingArray, offsets_of, pack
+from fastmine.data.packed import GrowingArray, pack
 from fastmine.data.rows import Rows
 from fastmine.data.text_files import Block
+from fastmine.results.columns import offsets_of
 
 END_OF_EVENT, END_OF_SEQUENCE = -1, -2
 

@@ -16,6 +16,7 @@ from fastmine.data.lists import pack_lists
 from fastmine.data.long_tables import read_long
 from fastmine.data.onehot import read_onehot
 from fastmine.data.packed import Packed
+from fastmine.results.table import row_numbers
 
 
 class Transactions:
@@ -173,7 +174,7 @@ class Transactions:
             if not -len(self) <= operator.index(which) < len(self):
                 raise IndexError(f"there is no basket {which} among {len(self):,}")
             return self._labels[self._sorted_codes(int(which) % len(self))].tolist()
-        rows = self._rows(which)
+        rows = row_numbers(which, len(self))
         return self._from_packed(
             self._packed.take(rows),
             ids=None if self._ids is None else self._ids[rows],
@@ -195,16 +196,6 @@ class Transactions:
 
     def _sorted_codes(self, row: int) -> list[int]:
         return sorted(self._items[self._offsets[row] : self._offsets[row + 1]].tolist())
-
-    def _rows(self, which: Any) -> Longs:
-        if isinstance(which, slice):
-            return np.arange(*which.indices(len(self)))
-        chosen = np.asarray(which)
-        if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "biu"):
-            raise TypeError("choose baskets by a position, a slice, a mask or a list of positions")
-        if chosen.dtype == bool and chosen.size != len(self):
-            raise ValueError(f"the mask has {chosen.size:,} entries for {len(self):,} baskets")
-        return np.arange(len(self))[chosen if chosen.size else slice(0)]
 
 
 def _read_only(array: Array) -> Array:

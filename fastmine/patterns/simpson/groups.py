@@ -8,8 +8,8 @@ import numpy as np
 from fastmine._runtime.arrays import Array, Longs
 from fastmine.data.column_names import find_column
 from fastmine.data.labels import Coded, encode_labels
-from fastmine.data.packed import offsets_of
 from fastmine.data.transactions import Transactions
+from fastmine.results.columns import offsets_of
 
 
 class Grouping(NamedTuple):
