@@ -11,6 +11,7 @@ from fastmine.results.table import Table
 Patterns = TypeVar("Patterns", bound=Table)
 
 SPARE_RESULTS = 20_000
+FIRST_STEPS = 32  # of the first length would span all counts
 
 
 def most_frequent(
@@ -24,8 +25,12 @@ def most_frequent(
     """
     floor, ceiling = counts
     too_low, too_high = floor - 1, max(floor, ceiling) + 1
+    # A trial far too low can cost much before it fails, as when many itemsets stand behind few
+    # rules. So the first steps down are short.
+    step = 1 + ceiling // FIRST_STEPS
     while too_low + 1 < too_high:
-        count = (too_low + too_high) // 2
+        count = max((too_low + too_high) // 2, too_high - step)
+        step += (step + 1) // 2
         try:
             found = mine(count, min(limit, 2 * k + SPARE_RESULTS))
         except TooManyPatterns:
