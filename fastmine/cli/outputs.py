@@ -10,7 +10,13 @@ from typing import Any
 from fastmine.cli import values
 
 TERMINAL_ROWS = 40
-SUFFIX_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet"}
+SUFFIX_FORMATS = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+}
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> Any:

@@ -84,6 +84,8 @@ def _with_flags(message: str, args: argparse.Namespace) -> str:
         has_value = assignment == "=" and message[found.end() : found.end() + 1].isalnum()
         return f"{flag} {text or ''}" if text or has_value else flag
 
+    message = message.replace(", or only count them with count_itemsets", "")
+    message = message.replace('kind="closed" or "maximal"', 'kind="closed" or kind="maximal"')
     message = re.sub(r"bins=\{(.*): None\}$", r"--bins \1=none", message)
     return _PYTHON_OPTION.sub(as_flag, message)
 

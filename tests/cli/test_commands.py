@@ -130,6 +130,7 @@ def test_a_failed_write_keeps_the_old_file(run, tmp_path, monkeypatch, error, st
         ("itemsets long.csv -n 1", 1, "--basket and --item; for attributes, give --layout table."),
         ("itemsets long.csv -n 1 --basket 0 --item 1", 1, "--header or --no-header"),
         ("itemsets wide.dat -n 1 --max-results 10", 1, "--max-results"),
+        ("itemsets wide.dat -n 1 --max-results 10", 1, "closed or --kind maximal; or raise"),
         ("rules shop.csv -n 1 --consequent count=3", 1, "--consequent 'count=3' is not an item"),
         ("rules shop.csv -n 1 -o shop.csv", 1, "overwrite the input"),
         ("rules shop.csv -n 1 -o nowhere/out.csv", 1, "folder"),
