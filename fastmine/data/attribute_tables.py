@@ -33,11 +33,18 @@ def read_attributes(
     if len(set(table.names)) < len(table.names):
         raise ValueError("two columns have the same name: rename one")
     columns = dict(enumerate(table.encode(range(len(table.names)))))
+    ids = None
     if table.is_text:
+        is_index = table.names[0] == "" and count_position != 0 and 0 not in chosen
+        if is_index and columns[0].labels.size == columns[0].codes.size:  # saved with a frame
+            ids = columns.pop(0).values()
         as_written = {p for p in columns if chosen.get(p, usual) is None and p != count_position}
         for position in set(columns) - as_written:
-            columns[position] = _read_numbers(columns[position], table.names[position])
-    repeats = None if count_position is None else _repeats(columns.pop(count_position), count)
+            columns[position] = _read_numbers(columns[position], table.names[position], table)
+    repeats = None
+    if count_position is not None:
+        repeats = _repeats(columns.pop(count_position), count, table)
+        ids = None if ids is None else np.repeat(ids, repeats)
     if not columns:
         raise ValueError("the table has no columns to make items from")
     attributes, edges = {}, {}
@@ -52,7 +59,7 @@ def read_attributes(
         elif rules:
             column = _relabel(column, rules.merge(column.labels.tolist()))
         attributes[name] = column
-    return Contents(_pack_cells(attributes, set(edges), rules), None, attributes, edges)
+    return Contents(_pack_cells(attributes, set(edges), rules), ids, attributes, edges)
 
 
 def _pack_cells(
@@ -99,7 +106,12 @@ def _relabel(column: Coded, labels: list[Any]) -> Coded:
     return sort_labels([*labels, None]).take(column.codes)
 
 
-def _read_numbers(column: Coded, name: Hashable) -> Coded:
+def _place(column: Coded, value: Any, table: ColumnSource) -> str:
+    code = -1 if value is None else column.labels.tolist().index(value)
+    return table.place(int(np.argmax(column.codes == code)))
+
+
+def _read_numbers(column: Coded, name: Hashable, table: ColumnSource) -> Coded:
     """Convert a column of text in which all cells are numbers or marks of a missing one."""
     cells = [cell for cell in column.labels.tolist() if str(cell).casefold() not in NO_NUMBER]
     if not cells or not isinstance(cells[0], str) or any(map(_CODE.fullmatch, cells)):
@@ -117,7 +129,7 @@ def _read_numbers(column: Coded, name: Hashable) -> Coded:
     else:
         return column
     raise ValueError(
-        f"column {name!r} has {doubt}: write plain numbers, "
+        f"column {name!r} has {doubt} ({_place(column, others[0], table)}): write plain numbers, "
         f"or keep its values as text with bins={{{name!r}: None}}"
     )
 
@@ -130,11 +142,15 @@ def _repeat(column: Coded, repeats: Longs) -> Coded:
     return Coded(np.repeat(codes, repeats), kept)
 
 
-def _repeats(column: Coded, name: Hashable) -> Longs:
+def _repeats(column: Coded, name: Hashable, table: ColumnSource) -> Longs:
     values = column.labels.tolist() + ([None] if (column.codes < 0).any() else [])
-    for value in values:
+    # One word makes text of a whole column, so the words are looked at first.
+    for value in sorted(values, key=lambda value: str(value).isdigit()):
         if not isinstance(value, binning.Number) or value < 0 or value % 1 != 0:
-            raise ValueError(f"count column {name!r} must hold whole numbers from 0, not {value!r}")
+            raise ValueError(
+                f"count column {name!r} must hold whole numbers from 0, not {value!r} "
+                f"({_place(column, value, table)})"
+            )
     counts = list(map(int, values))
     rows = np.bincount(column.codes, minlength=len(counts)).tolist()
     check_limit(sum(map(int.__mul__, counts, rows)), MAX_BASKETS, "baskets")

@@ -15,9 +15,9 @@ from fastmine.data.layout import find_layout
 from fastmine.data.limits import MAX_BASKETS, check_limit
 from fastmine.data.long_tables import read_long
 from fastmine.data.onehot import read_onehot_frame, read_onehot_text
-from fastmine.data.packed import Contents, GrowingArray, pack
+from fastmine.data.packed import Contents, GrowingArray, Packed, pack
 from fastmine.data.rows import Rows
-from fastmine.data.table_signs import refuse_table
+from fastmine.data.table_signs import are_joined, refuse_table
 from fastmine.data.text_files import DEFAULT_ENCODING, Source, open_blocks
 from fastmine.data.text_tables import TextTable
 from fastmine.data.transactions import Transactions
@@ -61,17 +61,19 @@ def read_baskets(
     rules = LabelRules(labels, ignore_case)
     options = {"basket": basket, "item": item, "attributes": attributes, "count": count}
     given = {name for name, value in options.items() if name_list(value)}
+    is_guessed = layout == "auto"
     layout = _check_layout(layout, given if bins is DEFAULT_BINS else given | {"bins"})
     if layout in ("auto", "baskets") and not is_parquet(source):
         with open_blocks(source, encoding) as blocks:
             found = find_layout(blocks, separator, header=bool(header), is_table=False)
-            if layout == "auto":
+            if is_guessed:
                 refuse_table(found.sample)
             return Transactions._from_packed(*_read_lines(found.rows, rules))
     columns = [column for value in options.values() for column in name_list(value)]
-    if header is None and layout in ("onehot", "table"):
-        header = True
-    with open_table(source, columns, separator, header, encoding) as table:
+    assumes_header = header is None and layout in ("onehot", "table")
+    with open_table(source, columns, separator, assumes_header or header, encoding) as table:
+        if assumes_header and table.is_text and not any(isinstance(c, str) for c in columns):
+            table.confirm_header(of_flags=layout == "onehot")
         if layout == "table":
             contents = read_attributes(table, bins, count, rules)
         elif layout == "onehot" and isinstance(table, TextTable):
@@ -82,7 +84,18 @@ def read_baskets(
             contents = read_long(
                 table, basket, _item_column(table, basket, item), attributes, rules
             )
+    if is_guessed:
+        _refuse_joined_items(contents.packed)
     return Transactions._from_packed(*contents)
+
+
+def _refuse_joined_items(packed: Packed) -> None:
+    lengths = np.diff(packed.offsets)
+    if lengths.size > 2 and lengths.max() == 1 and are_joined(packed.labels.tolist()):
+        raise ValueError(
+            "each basket has one cell of items, and most look like lists: write one item a row, "
+            'or one basket a line. If each cell really is one item, give layout="long"'
+        )
 
 
 def is_parquet(source: Source) -> bool:

@@ -5,6 +5,8 @@ from typing import Any
 
 from fastmine.data.column_names import fold
 
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt):?")
 _FLAG_WORDS = {
     **dict.fromkeys(["true", "t", "yes", "y", "x"], True),
     **dict.fromkeys(["false", "f", "no", "n", "", "?", "na", "n/a", "nan"], False),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastmine.data.cells import NO_NUMBER
+from fastmine.data.cells import NO_NUMBER, TOTAL
 from fastmine.data.column_names import fold, listed
 from fastmine.data.layout import SAMPLE_ROWS, find_layout, without_padding
 from fastmine.data.table_files import column_named
@@ -21,7 +21,6 @@ _COMMA_NUMBER = r" *+[+-]?[\d.]++,\d++(?:[eE][+-]?\d++)? *+"
 _COMMA_NUMBER_CELL = re.compile(
     rf"(?<![^\n;\t|]){_COMMA_NUMBER}(?=[;\t|])|(?<=[;\t|]){_COMMA_NUMBER}(?=\n)"
 )
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt):?")
 
 
 class Row(NamedTuple):
@@ -187,7 +186,7 @@ def _data_rows(frame: Any, header: list[str]) -> Any:
 
 def _refuse_total(frame: Any, line_of: Any) -> None:
     for name, cell in frame.iloc[-1].items() if len(frame) > 2 else ():
-        if _TOTAL.fullmatch(fold(cell)) and (frame[name] == cell).sum() == 1:
+        if TOTAL.fullmatch(fold(cell)) and (frame[name] == cell).sum() == 1:
             raise ValueError(f"line {line_of(len(frame) - 1)} is a row of totals: remove it")
 
 

@@ -6,16 +6,17 @@ import statistics
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from fastmine.data.cells import SEPARATORS
 from fastmine.data.column_names import fold, listed
 from fastmine.data.rows import Rows, quoted_records, split_rows
 from fastmine.data.text_files import Block
 
-SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 SAMPLE_ROWS = 200
 
 _QUOTED = re.compile(r'(?<![^\n,;\t| ])"(?:[^"]|"")*+"')
 _SPACED_INTEGERS = re.compile(r"-?\d++(?: ++-?\d++)++")
 _INTEGERS_ONLY = re.compile(r"[-\d\s]*+")
+_UNDERLINE = re.compile(r"(?=.*(?:---|===))[-=+:,;|\t ]++\n")
 _SPREADSHEET_HINT = re.compile(r'"?sep=(.)"?\n')
 
 
@@ -53,6 +54,8 @@ def find_layout(
             blocks = _without_separators(blocks) if separator == " " else blocks
         header_line, cells = _first_header(top, separator, is_table) if header else (0, [])
     top = top.after(header_line + sum(cell.count("\n") for cell in cells))
+    if cells and _UNDERLINE.match(top.text):
+        top = top.after(top.first_line)
     sample = [row for _, row in _sample(top, separator)]
     rows = split_rows(itertools.chain([top], blocks), separator)
     return Layout(separator, cells if names or header else None, sample, rows)
@@ -72,6 +75,8 @@ def find_separator(text: str) -> str:
         return " "
     for rival in rivals:
         covered = found[rival] < found[best] or (best == "\t" and found[rival] == found[best])
+        # Labels often hold commas, so these do not outvote a mark that most lines have.
+        covered &= best != "," or 2 * len(found[rival]) <= len(lines)
         if not covered and 3 * len(found[rival]) > len(found[best]):
             raise _ambiguous(SEPARATORS[best], SEPARATORS[rival])
     if _spaces_compete(lines, best, len(found[best])):

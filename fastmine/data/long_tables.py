@@ -63,6 +63,8 @@ class Attribute:
         self._encoder = ColumnEncoder(from_text)
         self._owners = GrowingArray()
         self._codes = GrowingArray()
+        self._rows = GrowingArray(np.int64)
+        self._n_rows = 0
 
     def add(self, owners: Ints, values: Any, batch: Batch) -> None:
         codes = self._encoder.add(flat(values), batch.place)
@@ -70,17 +72,21 @@ class Attribute:
         is_new[1:] = (owners[1:] != owners[:-1]) | (codes[1:] != codes[:-1])
         self._owners.extend(owners[is_new])
         self._codes.extend(codes[is_new])
+        self._rows.extend(np.flatnonzero(is_new) + self._n_rows)
+        self._n_rows += codes.size
 
-    def finish(self, n_baskets: int, ids: Any) -> Coded:
+    def finish(self, n_baskets: int, ids: Any, table: ColumnSource) -> Coded:
         codes, labels = self._encoder.finish().take(self._codes.array())
+        rows = self._rows.array()[codes >= 0]
         owners, codes = self._owners.array()[codes >= 0], codes[codes >= 0]
         by_basket = np.full(n_baskets, -1, np.int32)
-        by_basket[owners] = codes
+        by_basket[owners[::-1]] = codes[::-1]  # the first value stays
         for row in np.flatnonzero(by_basket[owners] != codes)[:1]:
-            one, other = labels[[codes[row], by_basket[owners[row]]]].tolist()
+            other, one = labels[[codes[row], by_basket[owners[row]]]].tolist()
             raise ValueError(
                 f"attribute {self.name!r} is both {one!r} and {other!r} in basket "
-                f"{ids[owners[row]]}: it must have one value a basket, or be part of basket="
+                f"{ids[owners[row]]} ({table.place(rows[row])}): it must have one value a basket, "
+                "or be part of basket="
             )
         return Coded(by_basket, labels)
 
@@ -113,7 +119,8 @@ def read_long(
             raise ValueError("name the column that says which basket a row is in with basket=")
     ids = baskets.finish()
     packed = pack(*group(owners.array(), items.array(), baskets.count), encoder.finish())
-    return Contents(packed, ids, {each.name: each.finish(baskets.count, ids) for each in carried})
+    values_of = {each.name: each.finish(baskets.count, ids, table) for each in carried}
+    return Contents(packed, ids, values_of)
 
 
 def add_lists(encoder: ColumnEncoder, column: ListColumn, batch: Batch) -> Ints:

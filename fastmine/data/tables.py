@@ -58,6 +58,10 @@ class ColumnSource(abc.ABC):
         """A whole column as an array of numbers, dates or durations, if it is held as one."""
         return None
 
+    def place(self, row: int) -> str:
+        """Where a row is, for a message once all have been read."""
+        return f"row {row}"
+
     def encode(self, positions: Sequence[int]) -> list[Coded]:
         """Read whole columns."""
         encoders = [ColumnEncoder(self.is_text) for _ in positions]

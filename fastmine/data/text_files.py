@@ -91,8 +91,7 @@ def _read_lines(stream: IO[str], first_line: int, encoding: str) -> str:
         raise _not_text(first_line, encoding, " or one below it") from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ValueError(f"the gzip file is damaged or cut short ({error})") from None
-    if first_line == 1:
-        text = text.removeprefix("\ufeff")
+    text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # joined files have several
     if "\r" in text:  # from a file that the caller opened
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if text and not text.endswith("\n"):
