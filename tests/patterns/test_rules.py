@@ -118,6 +118,8 @@ def test_rules_of_a_long_closed_set(monkeypatch):
     assert len(fm.association_rules(closed, max_consequent_length=1)) == 100
     monkeypatch.setattr(limits, "MAX_RESULTS", 100_000)
     with pytest.raises(fm.TooManyPatterns, match="max_consequent_length"):
+        fm.association_rules(closed, min_confidence=0.5, max_results=10)
+    with pytest.raises(fm.TooManyPatterns, match="10 rules:"):  # known without counting a subset
         fm.association_rules(closed, max_results=10)
 
 

@@ -79,6 +79,9 @@ def split(
 
     `best` asks for only the top (k, "confidence" or "lift").
     """
+    keeps_all = best is None and bars.confidence <= 0 and bars.lift <= 0
+    if keeps_all and count_splits(sets, allowed, bars.longest_consequent) > run.limit:
+        raise too_many_rules(run.limit)
     splitter = _Splitter(sets, allowed, bars, run)
     write = splitter.all_rules if best is None else functools.partial(splitter.best_rules, *best)
     try:
