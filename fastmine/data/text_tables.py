@@ -94,8 +94,8 @@ class TextTable(ColumnSource):
             )
 
     def _rectangle(self, rows: Rows, needed: int) -> Rows:
-        width, name = len(self.names), (self._layout.header or [None])[0]
-        spellings = set() if name is None else {name, name.lower(), name.upper(), name.title()}
+        width, first = len(self.names), (self._layout.header or [])[:1]
+        spellings = {*first, *map(str.lower, first), *map(str.upper, first), *map(str.title, first)}
         is_even = (np.diff(rows.offsets) == width).all()
         if is_even and (
             not isinstance(rows.cells, list) or spellings.isdisjoint(rows.cells[::width])

@@ -160,7 +160,7 @@ def row_numbers(key: Any, size: int) -> Longs:
         return np.arange(*key.indices(size))
     rows = np.asarray(key)
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "biu"):
-        raise TypeError("select with a column name, a row number, a slice, a mask or row numbers")
+        raise TypeError("select rows with a position, a slice, a mask or a list of positions")
     if rows.dtype == bool:
         if rows.size != size:
             raise ValueError(f"the mask has {rows.size:,} values for {size:,} rows")
