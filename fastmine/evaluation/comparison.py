@@ -49,8 +49,6 @@ class LearnerComparison(Table):
             for name, folds in results.items()
             if (failure := next((fold.failure for fold in folds if fold.failure), None))
         }
-        if BASELINE in self.failures:
-            raise ValueError(self.failures[BASELINE].partition(": ")[2])
         self.evaluations = {
             name: Evaluation(problem, splits, folds)
             for name, folds in results.items()
@@ -134,6 +132,8 @@ def compare(
     check_choice("prepare", prepare, (True, False))
     level = check_number("level", level, positive=True, most=1)
     problem = Problem.of(X, y, _is_classification(task, models, y))
+    if len(problem.X.shape) != 2:
+        raise ValueError("X must have rows and columns: give one feature as a table of one column")
     n_rows = problem.y.size
     if models is None:
         chosen, left_out = learners.default_set(problem.X, problem.classifies)
@@ -147,9 +147,9 @@ def compare(
     splits = problem.splits(default_folds(n_rows) if cv is None else cv, groups)
     # Fold by fold, quick and slow learners alternate, and progress is even.
     tasks = [
-        FoldTask(model, split, keep_going=True, measure_size=split is splits[0])
+        FoldTask(model, split, keep_going=name != BASELINE, measure_size=split is splits[0])
         for split in splits
-        for model in chosen.values()
+        for name, model in chosen.items()
     ]
     done = run_folds(problem, tasks, n_jobs, "comparing" if progress else None)
     results = {name: done[i :: len(chosen)] for i, name in enumerate(chosen)}

@@ -1,11 +1,13 @@
 """Any table as complete numbers, by rules learned from the training rows."""
 
+import unicodedata
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from fastmine._runtime.arrays import Floats, Longs
+from fastmine.data.column_names import fold
 from fastmine.data.matrix import default_names
 from fastmine.data.mixed import MixedMatrix, as_mixed_matrix
 from fastmine.data.scaling import Scaling
@@ -45,6 +47,19 @@ def identifiers(table: MixedMatrix) -> list[int]:
         if np.count_nonzero(counts == 1) > max(FEWEST_NAMES, counts.sum() / 2):
             found.append(column)
     return found
+
+
+def near_twins(table: MixedMatrix, names: list[str]) -> list[str]:
+    """A note for each text column with categories that may be one, typed in two ways."""
+    notes = []
+    for column, labels in table.categories.items():
+        first: dict[str, Any] = {}
+        for label in labels:
+            spelling = fold(unicodedata.normalize("NFKC", str(label))).rstrip(".")
+            if (twin := first.setdefault(spelling, label)) != label:
+                notes.append(f"In column {names[column]!r}, {twin!r} and {label!r} count as two.")
+                break
+    return notes
 
 
 class Encoding:

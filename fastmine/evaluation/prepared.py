@@ -17,7 +17,13 @@ from fastmine._estimator import Estimator
 from fastmine._runtime.arrays import Array, Floats
 from fastmine.classification import LinearClassifier
 from fastmine.data.mixed import as_mixed_matrix
-from fastmine.evaluation.encoding import Encoding, column_names, dates_as_days, identifiers
+from fastmine.evaluation.encoding import (
+    Encoding,
+    column_names,
+    dates_as_days,
+    identifiers,
+    near_twins,
+)
 from fastmine.regression._linear.model import LinearModel
 
 
@@ -43,6 +49,7 @@ class Prepared(MetaEstimatorMixin, Estimator):
             names = column_names(dated if hasattr(dated, "shape") else table.values)
             ignored = identifiers(table)
             notes = [f"Column {names[i]!r} was left out: its text names the rows." for i in ignored]
+            notes += near_twins(table, names)
             if _takes_any_table(self.estimator):
                 given = _blanked(dated, ignored)
             else:

@@ -144,5 +144,7 @@ def test_refusals():
         compare(["Forest"], X, Y)
     with pytest.raises(ValueError, match="missing value"):
         compare(X, np.r_[np.nan, Y[1:]])
+    with pytest.raises(ValueError, match="one column"):
+        compare(X[:, 0], Y)
     with pytest.raises(TypeError, match="its target"):
         compare([Ridge()], X)

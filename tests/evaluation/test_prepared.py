@@ -65,6 +65,11 @@ def test_a_classifier():
     assert (model.classes_[model.predict_proba(X).argmax(axis=1)] == X["kind"]).all()
 
 
+def test_categories_that_look_alike_are_noted():
+    model = Prepared(ModelTree()).fit([["usa"], ["USA"], ["uk"]], [1, 2, 3])
+    assert model.notes_ == ["In column 'x0', 'USA' and 'usa' count as two."]
+
+
 def test_rare_categories_are_not_dropped_in_silence():
     table = pd.DataFrame({"town": [f"t{i % 60}" for i in range(300)]})
     assert "50 commonest" in Prepared(LinearRegression()).fit(table, np.arange(300)).notes_[0]
