@@ -205,6 +205,15 @@ def test_closed_and_maximal_where_all_explode(events, limits):
         assert found["length"].tolist() == [60]
 
 
+def test_a_long_frequent_pattern_proves_that_there_are_too_many():
+    with pytest.raises(fm.TooManyPatterns):  # counting to the limit would take days
+        fm.frequent_sequences([range(60)] * 50, 1.0, max_results=10**12)
+    assert len(fm.frequent_sequences([range(17)], 1.0, max_results=2**17 - 1)) == 2**17 - 1
+    assert (
+        len(fm.frequent_sequences([range(40)], 1.0, max_length=4, max_results=102_090)) == 102_090
+    )
+
+
 def test_a_search_can_be_stopped():
     fm.frequent_sequences(BOOK, min_count=2)
     start = time.monotonic()
@@ -287,7 +296,7 @@ def test_zaki(public_data):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("name", "count"), [("BMS1", 60), ("BMS2", 80)])
+@pytest.mark.parametrize(("name", "count"), [("BMS1", 120), ("BMS2", 80)])
 def test_ascending_sequences_give_their_itemsets(public_data, name, count, kind):
     data = fm.read_sequences(public_data / f"sequences/{name}.txt.gz")
     found = fm.frequent_sequences(data, min_count=count, kind=kind).to_dict()

@@ -40,6 +40,7 @@ class Goal(NamedTuple):
     timed: bool  # there is a time limit of any sort
     has_max_gap: bool
     has_max_span: bool
+    dive: bool  # visit first the child with the most left to match
     look_inside: bool  # settle closed and maximal here, which time limits forbid
 
 
@@ -161,7 +162,7 @@ def push_children(
     keeps the stacks short on long sequences.
     """
     for i in range(distinct):
-        step = found.distinct[distinct - 1 - i if database.plain else i]
+        step = found.distinct[distinct - 1 - i if database.plain != goal.dive else i]
         if count_of(found, step) >= goal.min_count:
             stop = reserve(found, step, start)
             push(stacks, step, length, count_of(found, step), start, stop)

@@ -8,17 +8,25 @@ those. The room for copies is fixed: without it, children share the trails of th
 
 import numpy as np
 
+from fastmine._kernels.reading.python_objects import prefetch
 from fastmine._kernels.sequences.database import Database
 from fastmine._kernels.sequences.tally import LOW, Extensions
 from fastmine._runtime.arrays import Longs
 from fastmine._runtime.kernel import kernel
 
 ONE = np.uint64(1)
+AHEAD = 12  # trails lie far apart, so each is asked for this many turns before it is read
 
 
 @kernel(inline=True)
 def trail_of(database: Database, sequence: int) -> int:
     return database.items.size - database.bounds[np.uint64(sequence + 1)]
+
+
+@kernel(inline=True)
+def _fetch_ahead(trails: Longs, ends: Longs, origin: int) -> None:
+    later = ends[np.uint64(min(origin + AHEAD, ends.size - 1))]
+    prefetch(np.int64(trails.ctypes.data) + 8 * (later >> 32))
 
 
 @kernel(inner=True)
@@ -28,6 +36,7 @@ def count_trails(
     trails = found.trails if found.trails_used[length - 1] else database.trails
     size, distinct = 0, 0
     for origin in range(ends.size):
+        _fetch_ahead(trails, ends, origin)
         stamp, end = (origin + 1) << 32, ends[origin] << 32 | LOW
         cursor = np.uint64(ends[origin] >> 32)
         while trails[cursor] > end:
@@ -52,6 +61,7 @@ def deliver_trails(
     last_origins = found.sizes  # free by now
     for origin in range(ends.size):
         cursor, end = np.uint64(ends[origin] >> 32), ends[origin] << 32 | LOW
+        _fetch_ahead(trails, ends, origin)
         if copies:
             ends[origin] = used << 32 | ends[origin] & LOW
         while trails[cursor] > end:

@@ -73,7 +73,7 @@ class Workspace(threading.local):
         self.stacks = Stacks(
             state=np.zeros(4, np.int64),
             nodes=np.empty((2 * n_steps + 1, 5), np.int64),
-            store=np.empty(3 * size, np.int64),
+            store=np.empty(4 * size, np.int64),
             ends=np.empty(size, np.int64),
             pattern=np.empty(longest, np.int32),
             required_at=np.zeros(n_required, np.int64),

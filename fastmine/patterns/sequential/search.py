@@ -5,6 +5,7 @@
 
 import contextlib
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,15 @@ from fastmine._kernels.sequences.closed import search_closed
 from fastmine._kernels.sequences.containment import Rivals, collect_grades, mark_contained
 from fastmine._kernels.sequences.database import Database
 from fastmine._kernels.sequences.search import Goal, search_all
-from fastmine._kernels.sequences.stacks import COUNT, STEP, WRITTEN, Stacks
+from fastmine._kernels.sequences.stacks import (
+    COUNT,
+    FINISHED,
+    LENGTH,
+    OUTPUT_FULL,
+    STEP,
+    WRITTEN,
+    Stacks,
+)
 from fastmine._runtime.arrays import Bools, Ints, Longs
 from fastmine._runtime.pool import run_tasks, stop_flag
 from fastmine.data.events import Events
@@ -29,6 +38,8 @@ NO_ROWS = np.empty((0, 3), np.int32)
 FEW_SEQUENCES = 16
 PARTS_A_SEQUENCE = 50
 MOST_TO_COMPARE = 5_000_000
+DIVES = 64
+DIVE_LENGTH = 48
 
 
 class Query(NamedTuple):
@@ -134,6 +145,7 @@ def _goal(query: Query, required: Ints) -> Goal:
         timed=query.limits.are_set,
         has_max_gap=query.limits.max_gap is not None,
         has_max_span=query.limits.max_span is not None,
+        dive=False,
         look_inside=not query.compares_afterwards,
     )
 
@@ -142,6 +154,8 @@ def _search(
     database: Database, goal: Goal, batches: list[Ints], query: Query, budget: Budget
 ) -> Ints:
     space, stop = Workspace(database, goal.required.size), stop_flag()
+    may_dive = query.kind == "all" and not goal.has_max_gap and not goal.required.size
+    dives = iter([may_dive])
 
     def search_batch(roots: Ints) -> list[Ints]:
         chunks = []
@@ -158,6 +172,9 @@ def _search(
             stacks.state[WRITTEN] = 0
             if budget.spend(int(np.count_nonzero(rows[:, COUNT])), rows.nbytes):
                 chunks.append(rows.copy())
+            is_due = status == OUTPUT_FULL and next(dives, False)  # once, if the result is large
+            if is_due and _lower_bound(database, goal, batches, stop) > query.max_results:
+                raise _too_many(query)
             return status
 
         space.run(advance)
@@ -167,6 +184,24 @@ def _search(
     found = run_tasks(search_batch, batches, query.threads, stop=stop, title=title)
     chunks = [chunk for chunks in found for chunk in chunks] if budget.bytes_left >= 0 else []
     return np.concatenate([NO_ROWS, *chunks])
+
+
+def _lower_bound(database: Database, goal: Goal, batches: list[Ints], stop: Longs) -> int:
+    """Dive for a long pattern: with no greatest gap, each subset of its items gives another."""
+    space, roots, most = Workspace(database), np.concatenate(batches), 0
+    dive = goal._replace(min_length=1, max_length=DIVE_LENGTH, dive=True)
+    output = space.output[: 2 * DIVE_LENGTH]
+
+    def fill_output(root: Ints, stacks: Stacks) -> int:
+        status = search_all(database, dive, root, stacks, space.found, output, stop)
+        return FINISHED if status == OUTPUT_FULL else status
+
+    for root in roots[:DIVES, None]:
+        space.run(functools.partial(fill_output, root))
+        rows = output[: space.stacks.state[WRITTEN]]
+        first_path = rows[rows[:, LENGTH] == np.arange(1, len(rows) + 1)]
+        most = max(most, np.unique(first_path[:, STEP] >> 1).size)
+    return sum(math.comb(most, n) for n in range(goal.min_length, min(most, goal.max_length) + 1))
 
 
 def _contained(tree: PatternTree, query: Query) -> Bools:
