@@ -9,10 +9,13 @@ from fastmine.data.matrix import default_names
 from fastmine.explore.memory import check_memory
 from fastmine.explore.samples import NUMERIC_METRICS, Sample, check_metric, read_sample
 from fastmine.explore.spaces import make_space
+from fastmine.explore.variables import check_aligned
 
 
 def distance(a: Any, b: Any, metric: str = "euclidean", *, band: int | None = None) -> float:
     """The distance between two rows, texts or series. See `pairwise_distances` for the metrics."""
+    if metric in (*NUMERIC_METRICS, "hamming"):
+        check_aligned(("a", "b"), a, b)
     return float(_distances({"a": [a], "b": [b]}, metric, band, 1)[0, 0])
 
 

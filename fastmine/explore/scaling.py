@@ -7,6 +7,7 @@ import numpy as np
 from fastmine._runtime.arrays import Floats
 
 SCALINGS = (None, "standard", "range")
+ROUNDING = 4 * np.finfo(np.float64).eps
 
 
 def unit_factor(values: Floats) -> float:
@@ -20,7 +21,9 @@ def scaled(values: Floats, scale: str | None) -> Floats:
     if scale is None:
         return values
     low, high = values.min(axis=0), values.max(axis=0)
-    shares = (values - low) / np.where(high > low, high - low, 1.0)
+    # A column that differs only by rounding, as 0.3 does from 0.1 + 0.2, is constant.
+    varies = high - low > ROUNDING * np.maximum(high, -low)
+    shares = (values - low) / np.where(varies, high - low, np.inf)
     if scale == "range":
         return shares
-    return (shares - shares.mean(axis=0)) / np.where(high > low, shares.std(axis=0), 1.0)
+    return (shares - shares.mean(axis=0)) / np.where(varies, shares.std(axis=0), 1.0)

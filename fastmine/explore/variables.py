@@ -61,27 +61,65 @@ def as_variable(values: Any, name: str = "value", scale: Scale | None = None) ->
 
 def as_variables(table: Any, scales: Mapping[Any, Scale] | None = None) -> list[Variable]:
     """Encode each column of a frame, a dict of columns, an array or a list of rows."""
+    return [
+        as_variable(column, name, scale)._replace(name=name)
+        for column, name, scale in named_columns(table, scales)
+    ]
+
+
+def named_columns(
+    table: Any, scales: Mapping[Any, Scale] | None
+) -> list[tuple[Any, str, Scale | None]]:
+    """Each column as it was given, with its name and the scale that was chosen for it."""
     names, columns = _columns(table)
     if not columns:
         raise ValueError("the table has no columns")
     chosen = {str(name): scale for name, scale in (scales or {}).items()}
     if unknown := [name for name in chosen if name not in names]:
         raise ValueError(f"scales names {unknown[0]!r}, but the columns are {', '.join(names)}")
-    return [
-        as_variable(column, name, chosen.get(name))._replace(name=name)
-        for name, column in zip(names, columns, strict=True)
-    ]
+    return list(zip(columns, names, map(chosen.get, names), strict=True))
+
+
+def plain_numbers(values: Any) -> Floats | None:
+    """A column whose type is numeric, with NaN in its gaps, and without the cost of encoding it."""
+    if is_series(values):
+        series = nw.from_native(values, series_only=True)
+        if series.dtype.is_float() or series.dtype.is_integer():
+            return series.cast(nw.Float64).to_numpy().astype(np.float64, copy=False)
+    elif type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "iuf":
+        return values.astype(np.float64)
+    return None
 
 
 def paired(first: Any, second: Any, names: tuple[str, str]) -> tuple[Variable, Variable]:
     """Two columns whose rows belong together."""
     a, b = as_variable(first, names[0]), as_variable(second, names[1])
-    if a.codes.size != b.codes.size:
+    check_paired((a.name, b.name), a.codes.size, b.codes.size)
+    check_aligned((a.name, b.name), first, second)
+    return a, b
+
+
+def check_paired(names: tuple[str, str], first: int, second: int) -> None:
+    if first != second:
         raise ValueError(
-            f"{a.name} has {a.codes.size:,} values and {b.name} has {b.codes.size:,}: "
+            f"{names[0]} has {first:,} values and {names[1]} has {second:,}: "
             "give both one value a row"
         )
-    return a, b
+
+
+def check_aligned(names: tuple[str, str], first: Any, second: Any) -> None:
+    """Values are paired by position: raise if the indexes of two pandas series say otherwise."""
+    if not all(map(nw.dependencies.is_pandas_series, (first, second))):
+        return
+    a, b = first.index, second.index
+    if len(a) != len(b) or a.equals(b):
+        return
+    has_row_numbers = any(np.array_equal(index, np.arange(len(a))) for index in (a, b))
+    if not has_row_numbers or (a.isin(b).all() and b.isin(a).all()):
+        raise ValueError(
+            f"{names[0]} and {names[1]} have different indexes: align them, "
+            "or give one as .to_numpy() to pair them by position"
+        )
 
 
 def distinct_names(labels: Iterable[Any]) -> list[str]:

@@ -221,3 +221,9 @@ def test_kmeans_threads_change_nothing():
     one, many = (cluster(X, n_clusters=3, n_init=4, n_jobs=n_jobs) for n_jobs in (1, 3))
     assert np.array_equal(one.labels, many.labels)
     assert threadpool_info() == before
+
+
+@pytest.mark.parametrize("scale", ["standard", "range"])
+def test_scaling_does_not_blow_up_rounding_error(scale):
+    X = np.column_stack([np.arange(8), [0.3, 0.1 + 0.2] * 4])
+    assert cluster(X, n_clusters=2, scale=scale).labels.tolist() == [0] * 4 + [1] * 4

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 import scipy.stats
 
-from fastmine.explore import contingency, correlation, describe, frequencies
+from fastmine.explore import contingency, correlation, describe, distance, frequencies
 
 SIZES = ["small", "medium", "large"]
 DAYS = [datetime.datetime(2024, 1, day) for day in (3, 1, 2, 2)]
@@ -187,3 +187,34 @@ def test_correlation_takes_the_columns_that_fit():
         correlation(["a", "b"], [1, 2])
     with pytest.raises(ValueError, match="infinity"):
         correlation([1, np.inf], [1, 2])
+
+
+@pytest.mark.parametrize("pair", [correlation, contingency, distance])
+def test_series_that_their_indexes_pair_otherwise_are_refused(pair):
+    column = pd.Series([1.0, 4.0, 2.0, 8.0])
+    for first, second in ((column, column.sort_values()), (column.drop(0), column.drop(1))):
+        with pytest.raises(ValueError, match="different indexes"):
+            pair(first, second)
+    kept = column.drop(0)
+    assert repr(pair(kept, kept.reset_index(drop=True))) == repr(pair(kept, kept))
+
+
+@pytest.mark.parametrize(
+    "table", [pl.DataFrame, pa.table, lambda d: pd.DataFrame(d, dtype="Int64")]
+)
+def test_correlation_of_integers_with_gaps(table):
+    found = correlation(table({"a": [1, 2, None, 3, 9], "b": [1, 3, 7, 2, None]}))
+    assert (found.matrix[0, 1], found.counts[0, 1]) == (pytest.approx(0.5), 3)
+
+
+@pytest.mark.parametrize("method", ["pearson", "spearman"])
+def test_correlation_of_many_rows_and_of_odd_columns(method):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(12_000, 4)).cumsum(axis=1)).mask(
+        rng.random((12_000, 4)) < 0.1
+    )
+    frame = frame.assign(flat=0.1, none=np.nan, rare=np.arange(12_000) == 1.0).astype(float)
+    found = correlation(frame, method=method).matrix
+    assert found == pytest.approx(frame.corr(method).to_numpy(), abs=1e-12, nan_ok=True)
+    tiny = {"a": [1e-90, 2e-90, 3e-90, 1, None], "b": [1e-90, 3e-90, 2e-90, None, 1]}
+    assert correlation(tiny, method=method).matrix[0, 1] == pytest.approx(0.5)
