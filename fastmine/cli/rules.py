@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
     }
     rules = filters.filtered_rules(args, baskets, options).with_measures(columns).sort(RANKING)
     if by := args.sort or args.rank_by:
-        rules = rules.sort(by, descending=by != "fisher_p")
+        rules = rules._best_first(by)
     if args.plot:
         top = {"top": args.limit} if args.limit and args.plot_kind in ("matrix", "graph") else {}
         pictures.save(rules[: args.limit].plot(args.plot_kind or "scatter", **top), args)

@@ -32,10 +32,13 @@ class Itemsets(CountedPatterns):
 
     _noun = "itemset"
     _pattern_column = "itemset"
+    _n_jobs: int | None = None
 
     @classmethod
-    def _wrap(cls, found: Found, baskets: Transactions) -> "Itemsets":
-        return cls(LabelSets(found.offsets, found.codes, baskets._labels), found.counts, baskets)
+    def _wrap(cls, found: Found, baskets: Transactions, n_jobs: int | None = None) -> "Itemsets":
+        sets = cls(LabelSets(found.offsets, found.codes, baskets._labels), found.counts, baskets)
+        sets._n_jobs = n_jobs
+        return sets
 
     @property
     def _found(self) -> Found:
@@ -63,7 +66,8 @@ class Itemsets(CountedPatterns):
 
     def rescore(self, baskets: Any) -> "Itemsets":
         """The same itemsets in the same order, counted in other baskets."""
-        rescored = self._wrap(*counted_in(self._patterns, baskets))
+        counted = counted_in(self._patterns, self._source, baskets, thread_count(self._n_jobs))
+        rescored = self._wrap(*counted, self._n_jobs)
         rescored._ranked_by = self._ranked_by
         return rescored
 
@@ -115,7 +119,7 @@ def frequent_itemsets(
     def mine(min_count: int, limit: int) -> Itemsets:
         at_count = query._replace(min_count=min_count)
         found = find_itemsets(baskets, at_count, algorithm, run._replace(limit=limit))
-        return Itemsets._wrap(found, baskets)
+        return Itemsets._wrap(found, baskets, n_jobs)
 
     if frequency.top_k is None:
         return mine(query.min_count, run.limit)

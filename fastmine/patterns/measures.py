@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmine._runtime.arrays import Array, Floats, Ints, Longs, kernel_array
-from fastmine._runtime.pool import run_tasks, thread_count
+from fastmine._runtime.pool import run_tasks
 from fastmine.data.transactions import Transactions
 from fastmine.patterns.engines.mining import cross_support_ratios
 from fastmine.patterns.engines.splits import Splits
@@ -69,19 +69,19 @@ def _fisher_p(t: Cells) -> Floats:
     return out
 
 
-def _improvement(splits: Splits, baskets: Transactions) -> Floats:
+def _improvement(splits: Splits, baskets: Transactions, threads: int) -> Floats:
     from fastmine.patterns.redundancy import improvement
 
-    return improvement(splits, baskets)
+    return improvement(splits, baskets, threads)
 
 
-def _cross_support_ratio(splits: Splits, baskets: Transactions) -> Floats:
+def _cross_support_ratio(splits: Splits, baskets: Transactions, threads: int) -> Floats:
     offsets, codes, _ = splits.sets
     return cross_support_ratios(baskets._item_counts, offsets, codes)[splits.rules[:, 0]]
 
 
 class Measure(NamedTuple):
-    formula: Callable[..., Floats]  # of `Cells`, or else of the rules and their baskets
+    formula: Callable[..., Floats]  # of `Cells`, or else of the rules, their baskets and threads
     of_cells: bool = True
 
 
@@ -110,13 +110,19 @@ MEASURES = {
 }
 
 
+def lower_is_better(name: str) -> bool:
+    return name == "fisher_p"
+
+
 def measure_cells(name: str, cells: Cells) -> Floats:
     """x / 0 is infinite and 0 / 0 is NaN, as the formulas mean them to be."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return MEASURES[name].formula(cells)
 
 
-def measure_rules(names: Iterable[str], splits: Splits, baskets: Transactions) -> dict[str, Floats]:
+def measure_rules(
+    names: Iterable[str], splits: Splits, baskets: Transactions, threads: int
+) -> dict[str, Floats]:
     """Each of these measures for each rule."""
     size, n = len(splits.rules), len(baskets)
     counts: Longs = splits.sets.counts
@@ -129,7 +135,7 @@ def measure_rules(names: Iterable[str], splits: Splits, baskets: Transactions) -
             of_cells.append(name)
         else:
             with np.errstate(invalid="ignore"):
-                values[name] = MEASURES[name].formula(splits, baskets)
+                values[name] = MEASURES[name].formula(splits, baskets, threads)
 
     def fill(start: int) -> None:
         block = slice(start, start + BLOCK_RULES)
@@ -138,6 +144,5 @@ def measure_rules(names: Iterable[str], splits: Splits, baskets: Transactions) -
             values[name][block] = measure_cells(name, cells)
 
     # NumPy's short steps gain nothing from threads; the exact test does.
-    threads = thread_count(None) if "fisher_p" in of_cells else 1
-    run_tasks(fill, range(0, size, BLOCK_RULES), threads)
+    run_tasks(fill, range(0, size, BLOCK_RULES), threads if "fisher_p" in of_cells else 1)
     return values

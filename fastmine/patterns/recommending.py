@@ -7,10 +7,12 @@ import numpy as np
 
 from fastmine._kernels.rules.recommend import ITEM_BITS, ITEM_MASK, NO_PICK, Catalogue, pick_items
 from fastmine._runtime.arrays import Array, Longs
-from fastmine._runtime.pool import run_tasks, stop_flag, thread_count
+from fastmine._runtime.pool import run_tasks, stop_flag
 from fastmine.data.labels import codes_of
 from fastmine.data.transactions import Transactions
 from fastmine.patterns import thresholds
+from fastmine.patterns.measures import lower_is_better
+from fastmine.patterns.rescoring import check_same_bins
 from fastmine.patterns.rule_table import Rules
 from fastmine.results.columns import offsets_of, take_runs
 from fastmine.results.table import Table
@@ -22,11 +24,10 @@ class Recommender:
     """Rules filed for look-up, best first."""
 
     def __init__(self, rules: Rules, by: str) -> None:
-        if rules[:0][by].dtype.kind not in "if":
-            raise ValueError(f'by must be a measure, such as "lift", not {by!r}')
+        rules._check_measure("by", by)
         self._shown = list(dict.fromkeys([by, "confidence", "lift", "count"]))
-        rules = rules.with_measures(by)
-        if by == "fisher_p":  # the lower the better
+        rules = rules[rules["count"] > 0].with_measures(by)  # a rescored rule may never hold
+        if lower_is_better(by):
             self._rules = rules.sort(self._shown[1:]).sort(by, descending=False)
         else:
             self._rules = rules.sort(self._shown)
@@ -54,6 +55,7 @@ class Recommender:
         items = baskets._items
         if baskets._labels is not labels:
             codes = codes_of(labels, baskets._labels.tolist(), "the basket")
+            check_same_bins(self._rules.baskets, baskets, baskets._labels[codes < 0].tolist())
             items = np.where(codes < 0, labels.size, codes).astype(np.int32)[items]
         step = 1 + PICKS_PER_TASK // k
 
@@ -64,7 +66,9 @@ class Recommender:
             pick_items(self._catalogue, offsets, items, held, out, stop)
             return first + np.nonzero(out != NO_PICK)[0], out[out != NO_PICK]
 
-        parts = run_tasks(pick, range(0, max(1, len(baskets)), step), thread_count(None), stop=stop)
+        parts = run_tasks(
+            pick, range(0, max(1, len(baskets)), step), self._rules._threads, stop=stop
+        )
         owners, picks = map(np.concatenate, zip(*parts, strict=True))
         return owners, picks
 
@@ -101,6 +105,8 @@ def _as_baskets(given: Any, labels: Array) -> tuple[Transactions, bool]:
     is_many = any(map(_is_collection, parts))
     if is_many and all(isinstance(part, tuple | frozenset | str | int) for part in parts):
         is_many = set(labels.tolist()).isdisjoint(filter(_is_collection, parts))  # or tuple labels
+    if is_many and hasattr(given, "shape"):  # a series has ids, and a matrix may be one of flags
+        return Transactions(given), False
     return Transactions(parts if is_many else [parts]), not is_many
 
 

@@ -10,25 +10,26 @@ from fastmine._kernels.itemsets.index import Index
 from fastmine._kernels.rules import subrules
 from fastmine._kernels.rules.subrules import EVERYWHERE, UNTIL_CERTAIN, UNTIL_MATCHED, Job
 from fastmine._runtime.arrays import Bools, Floats, Ints, Longs
-from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag, thread_count
+from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag
 from fastmine.data.packed import group
 from fastmine.data.transactions import Transactions
 from fastmine.patterns.engines.splits import SetStore, Splits, Uncounted
 from fastmine.patterns.limits import TooManyPatterns
+from fastmine.patterns.subset_estimate import subsets_exceed
 
 RULES_PER_THREAD = 10_000
 MOST_NEW_ITEMS = 100_000_000  # in all the subsets that have to be counted
 
 
-def improvement(splits: Splits, baskets: Transactions) -> Floats:
+def improvement(splits: Splits, baskets: Transactions, threads: int) -> Floats:
     """Each rule's confidence less the best of its subrules'."""
-    best = _Subrules(splits, baskets).best(UNTIL_CERTAIN)
+    best = _Subrules(splits, baskets, threads).best(UNTIL_CERTAIN)
     return _lead(splits, best) / (splits.sets.counts[splits.rules[:, 1]] * best[:, 1])
 
 
-def is_productive(splits: Splits, baskets: Transactions) -> Bools:
+def is_productive(splits: Splits, baskets: Transactions, threads: int) -> Bools:
     """Whether each rule is more confident than all its subrules."""
-    return _lead(splits, _Subrules(splits, baskets).best(UNTIL_MATCHED)) > 0
+    return _lead(splits, _Subrules(splits, baskets, threads).best(UNTIL_MATCHED)) > 0
 
 
 def _lead(splits: Splits, best: Longs) -> Longs:
@@ -38,8 +39,8 @@ def _lead(splits: Splits, best: Longs) -> Longs:
 
 
 class _Subrules:
-    def __init__(self, splits: Splits, baskets: Transactions) -> None:
-        self._splits, self._baskets = splits, baskets
+    def __init__(self, splits: Splits, baskets: Transactions, threads: int) -> None:
+        self._splits, self._baskets, self._threads = splits, baskets, threads
         self._store = SetStore(splits.sets)
         self._lengths = np.diff(splits.sets.offsets)
         self._most_items = splits.sets.codes.size + MOST_NEW_ITEMS
@@ -63,8 +64,11 @@ class _Subrules:
         try:
             self._answer(job)
         except Uncounted:
+            bar = self._most_items - MOST_NEW_ITEMS // 3  # the estimate errs on the low side
+            if reach == EVERYWHERE and subsets_exceed(Splits(self._splits.sets, rules), bar):
+                raise _too_many_subrules() from None
             self._learn(job._replace(learning=True))
-            self._store.count_new(self._baskets, thread_count(None))
+            self._store.count_new(self._baskets, self._threads)
             self._answer(job)
         return job.best
 
@@ -87,7 +91,7 @@ class _Subrules:
             if subrules.best_subrules(index, span[1], space, job, stop) != subrules.DONE:
                 raise Uncounted
 
-        threads = min(thread_count(None), 1 + len(job.rules) // RULES_PER_THREAD)
+        threads = min(self._threads, 1 + len(job.rules) // RULES_PER_THREAD)
         run_tasks(answer, even_ranges(len(job.rules), 2 * threads - 1), threads, stop=stop)
 
     def _learn(self, job: Job) -> None:

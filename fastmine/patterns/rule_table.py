@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from fastmine._runtime.arrays import Floats, Ints, Longs
+from fastmine._runtime.pool import thread_count
 from fastmine.data.column_names import name_list
 from fastmine.data.transactions import Transactions
 from fastmine.patterns import significance, thresholds
 from fastmine.patterns.engines.splits import Splits
-from fastmine.patterns.measures import MEASURES, measure_rules
+from fastmine.patterns.measures import MEASURES, lower_is_better, measure_rules
 from fastmine.patterns.rescoring import counted_in
 from fastmine.patterns.selection import matching
 from fastmine.results.columns import Column, LabelSets, NestedColumn
@@ -68,11 +69,14 @@ class Rules(Table):
     _ranked_by = "lift"
     _printed_rows = 10
 
-    def __init__(self, splits: Splits, baskets: Transactions, n_tests: int) -> None:
+    def __init__(
+        self, splits: Splits, baskets: Transactions, n_tests: int, n_jobs: int | None
+    ) -> None:
         super().__init__({"_numbers": splits.rules})
         self._sets = splits.sets
         self._source = baskets
         self._n_tests = n_tests
+        self._n_jobs = n_jobs
         self._recommenders: dict[str, Any] = {}
 
     @property
@@ -88,6 +92,10 @@ class Rules(Table):
     def n_tests(self) -> int:
         """How many rules the search tried, before any filter on confidence, lift or rows."""
         return self._n_tests
+
+    @property
+    def _threads(self) -> int:
+        return thread_count(self._n_jobs)
 
     @property
     def _splits(self) -> Splits:
@@ -108,7 +116,7 @@ class Rules(Table):
             sets = numbers[:, _LENGTHS[name]]
             return self._sets.offsets[sets + 1] - self._sets.offsets[sets]
         if name in MEASURES:
-            return measure_rules([name], self._splits, self._source)[name]
+            return measure_rules([name], self._splits, self._source, self._threads)[name]
         names = dict.fromkeys([*self.columns, *MEASURES, *_SETS, *_COUNTS, *_LENGTHS])
         raise KeyError(f"no column {name!r}: choose from {', '.join(names)}")
 
@@ -122,11 +130,23 @@ class Rules(Table):
         wider._stored, wider._recommenders = self._stored | columns, {}
         return wider
 
+    def _check_measure(self, option: str, name: str) -> None:
+        if self[:0][name].dtype.kind not in "if":
+            raise ValueError(f'{option} must be a measure, such as "lift", not {name!r}')
+
+    def _best_first(self, by: str) -> Self:
+        return self.sort(by, descending=not lower_is_better(by))
+
+    def _identities(self) -> Longs:
+        """A number for each row, equal where a rule is repeated, as by a scan of two groupings."""
+        numbers = self._splits.rules
+        return numbers[:, 0].astype(np.int64) << 32 | numbers[:, 2]
+
     def with_measures(self, *names: Any) -> Self:
         """The rules with these columns added to what is printed and exported; by default, all."""
         wanted = [name for given in names for name in name_list(given)] if names else MEASURES
         new = [name for name in wanted if name not in self.columns]
-        known = measure_rules(MEASURES.keys() & new, self._splits, self._source)
+        known = measure_rules(MEASURES.keys() & new, self._splits, self._source, self._threads)
         return self._with(
             {name: known[name] if name in known else self._derive(name) for name in new}
         )
@@ -168,19 +188,22 @@ class Rules(Table):
         """The rules that are more confident than any with only a part of their antecedent."""
         from fastmine.patterns.redundancy import is_productive
 
-        return self[is_productive(self._splits, self._source)]
+        return self[is_productive(self._splits, self._source, self._threads)]
 
     def one_per_itemset(self, by: str = "confidence") -> Self:
-        """Of the rules that split the same items in different ways, the highest in `by`."""
-        rows = self._with({"_row": np.arange(len(self))}).sort(by)["_row"]
+        """Of the rules that split the same items in different ways, the best in `by`."""
+        rows = self._with({"_row": np.arange(len(self))})._best_first(by)["_row"]
         firsts = np.unique(self._splits.rules[rows, 0], return_index=True)[1]
-        return self[np.sort(rows[firsts])]
+        identities = self._identities()
+        return self[np.isin(identities, identities[rows[firsts]])]
 
     def adjusted_p(self, correction: str = "holm", n_tests: int | None = None) -> Floats:
         """Fisher's p-values, corrected for `n_tests`: "holm", "fdr", "bonferroni" or "none"."""
+        _, rows, which = np.unique(self._identities(), return_index=True, return_inverse=True)
         if n_tests is not None:
-            n_tests = thresholds.whole_number("n_tests", n_tests, len(self))
-        return significance.adjusted(self["fisher_p"], n_tests or self._n_tests, correction)
+            n_tests = thresholds.whole_number("n_tests", n_tests, rows.size)
+        p_values = self["fisher_p"][rows]  # a repeated rule is one test
+        return significance.adjusted(p_values, n_tests or self._n_tests, correction)[which]
 
     def significant(
         self, alpha: float = 0.05, correction: str = "holm", n_tests: int | None = None
@@ -191,9 +214,9 @@ class Rules(Table):
     def rescore(self, baskets: Any) -> Self:
         """The same rules in the same order, counted and measured in other baskets."""
         used, numbers = np.unique(self._splits.rules, return_inverse=True)
-        sets, baskets = counted_in(self._label_sets[used], baskets)
+        sets, baskets = counted_in(self._label_sets[used], self._source, baskets, self._threads)
         splits = Splits(sets, numbers.reshape(-1, 3).astype(np.int32))
-        rescored = type(self)(splits, baskets, self._n_tests)
+        rescored = type(self)(splits, baskets, self._n_tests, self._n_jobs)
         rescored._ranked_by = self._ranked_by
         derived = MEASURES | _SETS | _COUNTS | _LENGTHS
         return rescored.with_measures([name for name in self.columns if name in derived])

@@ -85,7 +85,7 @@ def association_rules(
     def mine(min_count: int, limit: int) -> Rules:
         sets = unions(min_count)
         splits = split(baskets, sets, allowed, bars, run._replace(limit=limit), best)
-        return Rules(splits, baskets, count_splits(sets, allowed, bars.longest_consequent))
+        return Rules(splits, baskets, count_splits(sets, allowed, bars.longest_consequent), n_jobs)
 
     if frequency.top_k is None:
         return mine(query.min_count, run.limit)

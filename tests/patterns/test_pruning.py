@@ -1,3 +1,4 @@
+import itertools
 import random
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from scipy import stats
 
 import fastmine as fm
-from fastmine.patterns import redundancy
+from fastmine.patterns import redundancy, subset_estimate
 from fastmine.patterns.engines import splits
 from tests.naive import itemsets as naive_itemsets
 from tests.naive import measures as naive
@@ -134,3 +135,55 @@ def test_one_per_itemset():
     rules = fm.association_rules(spelled("ab*3 a cd*2 d*3"), min_count=2)
     assert set(by_name(rules.one_per_itemset())) == {"b>a", "c>d"}
     assert set(by_name(rules.one_per_itemset("coverage"))) == {"a>b", "d>c"}
+
+
+def test_one_per_itemset_takes_the_lowest_p():
+    rules = fm.association_rules(fm.shop_baskets(400), min_count=8, min_length=3)
+    lowest = {}
+    for itemset, p in zip(rules["itemset"], rules["fisher_p"], strict=True):
+        lowest[itemset] = min(p, lowest.get(itemset, 1))
+    kept = rules.one_per_itemset("fisher_p")
+    assert dict(zip(kept["itemset"], kept["fisher_p"], strict=True)) == lowest
+
+
+@pytest.mark.parametrize("correction", ["holm", "fdr"])
+def test_a_rule_in_several_rows_is_one_rule(correction):
+    rules = fm.association_rules(fm.shop_baskets(400), min_count=8)
+    scan = fm.simpson_scan(rules, {"a": np.arange(400) % 2, "b": np.arange(400) % 3})
+    assert scan.adjusted_p(correction).tolist() == 2 * rules.adjusted_p(correction).tolist()
+    assert len(scan.one_per_itemset()) == 2 * len(rules.one_per_itemset())
+
+
+def test_the_estimate_of_subsets_is_near_their_size():
+    baskets = fm.random_baskets(60, 14, 9, n_patterns=20)
+    rules = fm.association_rules(baskets, min_count=3, kind="closed", max_consequent_length=2)
+    rules = rules.sort("length")[:2000:10]
+    needed = {
+        frozenset(part) | side
+        for rule in rules
+        for size in range(len(rule.antecedent) + 1)
+        for part in itertools.combinations(rule.antecedent, size)
+        for side in (frozenset(), rule.consequent)
+    }
+    items = sum(map(len, needed))
+    assert subset_estimate.subsets_exceed(rules._splits, items // 2)
+    assert not subset_estimate.subsets_exceed(rules._splits, items)
+
+
+def test_too_many_subsets_are_refused_before_they_are_listed(monkeypatch):
+    rng = random.Random(0)
+    long = [rng.sample(range(200), 21) for _ in range(40)]
+    baskets = [*long, *long, *(basket[1:] for basket in long)]
+    rules = fm.association_rules(
+        baskets, min_count=2, kind="closed", min_length=21, max_consequent_length=1
+    )
+    rules = rules[rules["confidence"] < 1]
+    learn = redundancy._Subrules._learn
+
+    def learn_one_step(self, job):
+        assert job.reach != redundancy.EVERYWHERE
+        learn(self, job)
+
+    monkeypatch.setattr(redundancy._Subrules, "_learn", learn_one_step)
+    with pytest.raises(fm.TooManyPatterns, match="subsets"):
+        rules["improvement"]

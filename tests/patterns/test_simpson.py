@@ -165,3 +165,16 @@ def test_bad_input(left, by, message):
 def test_public_files(public_data, name, rule, by, verdict):
     baskets = fm.read_baskets(public_data / f"simpson/{name}.csv", layout="table", count="Freq")
     assert fm.simpson_check(baskets, *rule, by=by).verdict == verdict
+
+
+@pytest.mark.parametrize("ids", [[3, 1, 0, 2], list("dbac")])
+def test_a_series_indexed_by_id_is_matched_by_id(ids):
+    lines = pd.DataFrame({"id": ids * 2, "item": list("xxxxyyzz"), "shop": list("NNSS") * 2})
+    baskets = fm.Transactions.from_long(lines, "id", "item")
+    for by in (lines.groupby("id")["shop"].first(), pd.Series(list("NNSS"))):
+        assert fm.simpson_check(baskets, "x", "y", by).table["both"].tolist() == [2, 0, 2]
+
+
+def test_scan_refuses_itemsets():
+    with pytest.raises(TypeError, match="association_rules"):
+        fm.simpson_scan(fm.frequent_itemsets([[1, 2]], 0.5), ["a"])

@@ -1,9 +1,12 @@
 import pickle
 import random
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import fastmine as fm
+from fastmine._runtime import pool
 from fastmine.patterns import recommending
 from tests.naive import measures as naive
 from tests.patterns.cases import by_name, small_baskets, spelled
@@ -79,3 +82,35 @@ def test_recommend_takes_baskets_in_any_form():
     assert pairs.recommend([(1, 2)])["item"].tolist() == [(3, 4)]
     with pytest.raises(ValueError, match="measure"):
         rules.recommend("a", by="consequent")
+
+
+def test_other_bins_are_refused_not_counted_as_zero():
+    frame = pd.DataFrame({"age": range(40), "old": ["no"] * 20 + ["yes"] * 20})
+    first, later = fm.Transactions.from_table(frame, bins=2), frame[5:]
+    rules, sets = fm.association_rules(first, 0.5), fm.frequent_itemsets(first, 0.5)
+    for use in (rules.rescore, sets.rescore, rules.recommend):
+        with pytest.raises(ValueError, match=r"'age'.*bin_edges"):
+            use(fm.Transactions.from_table(later, bins=2))
+    same = fm.Transactions.from_table(later, bins=first.bin_edges)
+    assert sorted(rules.rescore(same)["count"]) == [15, 15, 20, 20]
+    assert (
+        sets.select("old=no", "exactly").rescore(fm.Transactions.from_table(later))[0].count == 15
+    )
+
+
+def test_recommend_keeps_ids_and_refuses_flags_and_rules_that_never_hold():
+    rules = fm.association_rules([[0, 1], [0, 1], [2]], min_count=2)
+    assert rules.recommend(pd.Series([[0], [1]], ["x", "y"]))["basket"].tolist() == ["x", "y"]
+    with pytest.raises(ValueError, match="from_onehot"):
+        rules.recommend(np.array([[True, False, False]]))
+    assert len(rules.rescore([[0], [1]]).recommend([0])) == 0
+
+
+def test_methods_keep_to_the_n_jobs_of_the_mining(monkeypatch):
+    baskets = fm.shop_baskets(3000)
+    rules = fm.association_rules(baskets, min_count=3, n_jobs=1)
+    sets = fm.frequent_itemsets(baskets, min_count=3, n_jobs=1)
+    monkeypatch.setattr(pool, "numba", None)  # which n_jobs=None would read
+    scan = fm.simpson_scan(rules.rescore(baskets).sort("lift"), np.arange(3000) % 2)
+    assert len(scan.significant().non_redundant().recommend(baskets)) > 0
+    assert sets.rescore(baskets).rescore(baskets).to_dict() == sets.to_dict()

@@ -30,6 +30,7 @@ def grouping(baskets: Transactions, by: Any, name: Hashable = None) -> Grouping:
         own_name = find_column(baskets.attribute_names, by, "by")
     else:
         coded, own_name = encode_labels(by), getattr(by, "name", None) or "group"
+        coded = coded.take(_rows_by_id(baskets, by))
     if coded.codes.size != len(baskets):
         raise ValueError(
             f"by has {coded.codes.size:,} labels for {len(baskets):,} baskets: give one a basket, "
@@ -54,6 +55,17 @@ def groupings(baskets: Transactions, by: Any) -> list[Grouping]:
             for number, each in enumerate(by, 1)
         ]
     return [grouping(baskets, by)]
+
+
+def _rows_by_id(baskets: Transactions, by: Any) -> Longs | slice:
+    """A pandas series whose index has all the baskets' ids is matched by them, not by position."""
+    index: Any = getattr(by, "index", None)
+    if baskets._ids is None or not hasattr(index, "get_indexer") or not index.is_unique:
+        return slice(None)
+    if index.name is None and index.tolist() == list(range(len(index))):  # only row numbers
+        return slice(None)
+    rows: Longs = index.get_indexer(baskets._ids)
+    return rows if (rows >= 0).all() else slice(None)
 
 
 def _is_name(by: Any) -> bool:

@@ -14,6 +14,7 @@ from fastmine.patterns import significance, thresholds
 from fastmine.patterns.engines.counting import recount
 from fastmine.patterns.engines.plan import Found
 from fastmine.patterns.engines.splits import Splits
+from fastmine.patterns.itemsets import Itemsets
 from fastmine.patterns.limits import TooManyPatterns
 from fastmine.patterns.rule_table import Rules
 from fastmine.patterns.rules import association_rules
@@ -46,8 +47,12 @@ def simpson_scan(
     The result has the columns by, verdict, odds_ratio and adjusted_odds_ratio; and with a
     `min_confidence`, hidden_in and group_confidence.
     """
+    if isinstance(rules, Itemsets):
+        raise TypeError("simpson_scan takes rules or baskets: call association_rules on itemsets")
     bar = thresholds.ratio("min_confidence", min_confidence or 0)
-    threads, is_mined = thread_count(n_jobs), not isinstance(rules, Rules)
+    is_mined = not isinstance(rules, Rules)
+    n_jobs = rules._n_jobs if n_jobs is None and not is_mined else n_jobs
+    threads = thread_count(n_jobs)
     baskets = Transactions(rules) if is_mined else rules.baskets
     all_groups = groupings(baskets, by)
     if is_mined:
@@ -160,13 +165,13 @@ def _merged(parts: list[Rules], baskets: Transactions, threads: int) -> Rules:
     rules = rules[np.unique(_first_equal(rules))]
     if len(rules):
         sets = sets._replace(counts=recount(baskets, sets.offsets, sets.codes, threads))
-    return Rules(Splits(sets, rules), baskets, sum(part.n_tests for part in parts))
+    return Rules(Splits(sets, rules), baskets, sum(part.n_tests for part in parts), threads)
 
 
 def _joined(parts: list[Rules], left_out: tuple[str, ...]) -> Rules:
     first, filled = parts[0], [part for part in parts if len(part)] or parts[:1]
     splits = filled[0]._splits if len(filled) == 1 else _stacked(filled)
-    joined = Rules(splits, first.baskets, max(part.n_tests for part in filled))
+    joined = Rules(splits, first.baskets, max(part.n_tests for part in parts), first._n_jobs)
     joined._ranked_by = first._ranked_by
     names = [name for name in first.columns if name not in (*joined.columns, *left_out)]
     return joined._with(
