@@ -60,6 +60,7 @@ def test_naive_references_share_no_code_with_the_package():
     [
         ("", {"numba", "numpy", "sklearn"}),
         ("fm.association_rules([[1, 2]], 0.5)", {"sklearn", "pandas", "matplotlib", "narwhals"}),
+        ("fm.association_rules([[1, 2]], 0.5).plot('matrix'); fm.plot.simpson_groups", {"sklearn"}),
     ],
 )
 def test_only_what_is_needed_is_loaded(code, unwanted):
@@ -72,3 +73,5 @@ def test_only_what_is_needed_is_loaded(code, unwanted):
 def test_every_public_name_loads():
     for name in dir(fastmine):
         assert getattr(fastmine, name)
+    for name in dir(fastmine.plot):
+        assert callable(getattr(fastmine.plot, name))

@@ -3,15 +3,12 @@
 import importlib
 from typing import Any
 
-from fastmine.plot.frequencies import item_frequencies, itemset_frequencies, pattern_counts
-from fastmine.plot.graph import rule_graph
-from fastmine.plot.linear import coefficient_path
-from fastmine.plot.rules import rule_matrix, rule_scatter
-from fastmine.plot.simpson import simpson_groups
-from fastmine.plot.trees import tree_diagram
-
-# These load on first use, so that drawing patterns does not import scikit-learn.
+# Names load on first use, so that drawing patterns does not import scikit-learn.
 _HOMES = {
+    **dict.fromkeys(["item_frequencies", "itemset_frequencies", "pattern_counts"], "frequencies"),
+    **dict.fromkeys(["rule_matrix", "rule_scatter"], "rules"),
+    "rule_graph": "graph",
+    "simpson_groups": "simpson",
     **dict.fromkeys(["area", "bar", "histogram", "line", "pie"], "columns"),
     **dict.fromkeys(["mosaic", "scatter"], "pairs"),
     **dict.fromkeys(["dendrogram", "elbow", "profiles"], "clusters"),
@@ -19,20 +16,11 @@ _HOMES = {
     **dict.fromkeys(["predicted_vs_actual", "residual_qq", "residuals"], "errors"),
     **dict.fromkeys(["bias_and_variance", "learner_errors"], "scores"),
     "fitted_curves": "curves",
+    "coefficient_path": "linear",
+    "tree_diagram": "trees",
 }
 
-__all__ = [
-    "coefficient_path",
-    "item_frequencies",
-    "itemset_frequencies",
-    "pattern_counts",
-    "rule_graph",
-    "rule_matrix",
-    "rule_scatter",
-    "simpson_groups",
-    "tree_diagram",
-]
-__all__ += _HOMES
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

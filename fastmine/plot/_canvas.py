@@ -1,12 +1,16 @@
 """What all the pictures share."""
 
 import os
+import weakref
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from fastmine._runtime.extras import optional_module
 from fastmine.results.files import replacing
 
 Axes: TypeAlias = Any  # matplotlib is optional, so it is imported only when something is drawn
+_OURS = weakref.WeakSet[Axes]()
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (7.0, 4.5)) -> Axes:
@@ -16,14 +20,27 @@ def axes(ax: Axes | None, size: tuple[float, float] = (7.0, 4.5)) -> Axes:
     pyplot = optional_module("matplotlib.pyplot", "plot")
     ax = pyplot.subplots(figsize=size, layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
+    _OURS.add(ax)
     return ax
+
+
+def make_room(ax: Axes, width: float = 0, height: float = 0) -> None:
+    """Enlarge the figure by these inches, unless it is the caller's."""
+    if ax in _OURS:
+        ax.figure.set_size_inches(ax.figure.get_size_inches() + np.array([width, height]))
+
+
+def shortened(text: str, longest: int) -> str:
+    """Cut from the middle, because long labels often differ only at the end."""
+    if len(text) <= longest:
+        return text
+    tail = longest // 3
+    return text[: longest - 1 - tail] + "…" + text[len(text) - tail :]
 
 
 def plain(label: Any, longest: int | None = 40) -> str:
     """A user's label as matplotlib must get it to draw it as it is, shortened if it is long."""
-    text = str(label)
-    if longest is not None and len(text) > longest:
-        text = text[: longest - 1] + "…"
+    text = str(label) if longest is None else shortened(str(label), longest)
     return text.replace("$", r"\$")
 
 

@@ -12,6 +12,8 @@ from fastmine.plot._canvas import Axes, axes, plain
 from fastmine.plot._labels import colours, label_ticks, legend
 from fastmine.results import Table
 
+MOST_LEAVES = 500  # SciPy draws by recursion, a call deep for each
+
 
 def profiles(clusters: Clusters, *, ax: Axes | None = None) -> Axes:
     """A line through each cluster's means, in the original units; for "dtw", its medoid."""
@@ -57,6 +59,8 @@ def dendrogram(
     if len(names) != clusters.labels.size:
         raise ValueError(f"there are {len(names):,} labels for {clusters.labels.size:,} rows")
     rows = np.flatnonzero(clusters.labels != MISSING)
+    if min(check_count("leaves", leaves, least=2), rows.size) > MOST_LEAVES:
+        raise ValueError(f"a dendrogram has room for {MOST_LEAVES} leaves: lower leaves")
     owners = clusters.labels[rows].tolist()  # of each node of the tree; -1 above the cut
     for left, right in merges[:, :2].astype(int).tolist():
         owners.append(owners[left] if owners[left] == owners[right] else -1)
@@ -71,7 +75,7 @@ def dendrogram(
     ax = axes(ax)
     hierarchy.dendrogram(
         merges,
-        check_count("leaves", leaves, least=2),
+        int(leaves),
         "lastp",
         leaf_label_func=leaf_text,
         leaf_rotation=90,

@@ -1,5 +1,6 @@
 """Pictures of single columns."""
 
+import datetime
 import math
 from typing import Any
 
@@ -8,10 +9,19 @@ import scipy.stats
 
 from fastmine._estimator import check_choice
 from fastmine._runtime.arrays import Array, Floats
+from fastmine._runtime.extras import optional_module
 from fastmine.explore.counts import Frequencies, frequencies
-from fastmine.explore.variables import NOMINAL, as_variable, as_variables, is_series
+from fastmine.explore.variables import (
+    NOMINAL,
+    QUANTITATIVE,
+    Variable,
+    as_variable,
+    as_variables,
+    check_aligned,
+    is_series,
+)
 from fastmine.plot._canvas import Axes, axes, plain
-from fastmine.plot._labels import label_ticks, legend, positions
+from fastmine.plot._labels import label_ticks, legend
 
 MOST_SLICES, MOST_BARS, MOST_BINS = 10, 30, 60
 
@@ -76,6 +86,24 @@ def area(values: Any, *, x: Any = None, ax: Axes | None = None) -> Axes:
     return _named(ax, ax.stackplot(places, heights), names)
 
 
+def positions(axis: Any, variable: Variable) -> Floats:
+    """Label an axis for a column of numbers, dates or categories; return each row's place on it."""
+    axis.set_label_text(plain(variable.name))
+    if variable.scale == QUANTITATIVE:
+        return variable.numbers()
+    levels = variable.levels.tolist()
+    if levels and all(isinstance(level, datetime.date) for level in levels):
+        dates = optional_module("matplotlib.dates", "plot")
+        zone = getattr(levels[0], "tzinfo", None)
+        axis.set_major_locator(locator := dates.AutoDateLocator(zone))
+        axis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
+        places = dates.date2num(levels)
+    else:
+        label_ticks(axis, list(map(plain, levels)))
+        places = np.arange(len(levels))
+    return np.append(places, np.nan)[variable.codes]
+
+
 def _counted(values: Any) -> Frequencies:
     table = values if isinstance(values, Frequencies) else frequencies(values)
     if not table["count"].any():
@@ -115,6 +143,8 @@ def _over_x(values: Any, x: Any, ax: Axes | None) -> tuple[Axes, Array, list[str
     )
     if along.codes.size != heights.shape[1] or (along.codes < 0).any():
         raise ValueError(f"x needs a value for each of the {heights.shape[1]:,} rows")
+    if is_column:
+        check_aligned((variables[0].name, "x"), values, x)
     ax = axes(ax)
     ax.set_xlabel(plain(along.name))
     order = along.codes.argsort(kind="stable")

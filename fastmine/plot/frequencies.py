@@ -12,7 +12,7 @@ from fastmine.patterns import thresholds
 from fastmine.patterns.itemsets import Itemsets, count_itemsets, frequent_itemsets
 from fastmine.patterns.limits import TooManyPatterns
 from fastmine.plot._canvas import Axes, axes
-from fastmine.plot._pattern_labels import BLUE, rows_axes_size, say_empty, set_label
+from fastmine.plot._labels import BLUE, rows_axes_size, say_empty, set_label
 
 MOST_ITEMSETS = 500_000  # where the default supports stop
 SUPPORT_STEP = 0.8

@@ -8,7 +8,7 @@ from fastmine._runtime.arrays import Floats
 from fastmine.patterns.rule_table import Rules
 from fastmine.plot._canvas import Axes, axes
 from fastmine.plot._graph_layout import layout
-from fastmine.plot._pattern_labels import GREY, folded, say_empty
+from fastmine.plot._labels import GREY, folded, say_empty
 from fastmine.plot.rules import areas, best_rules, colored_points, top_title
 
 MOST_RULES = 200

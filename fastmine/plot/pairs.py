@@ -9,7 +9,8 @@ from fastmine.explore.clusters import Clusters
 from fastmine.explore.counts import Contingency, contingency
 from fastmine.explore.variables import QUANTITATIVE, paired
 from fastmine.plot._canvas import Axes, axes, plain
-from fastmine.plot._labels import MOST_ENTRIES, colours, label_ticks, legend, positions
+from fastmine.plot._labels import MOST_ENTRIES, colours, label_ticks, legend
+from fastmine.plot.columns import positions
 
 MOST_TILES = 2500
 GREY = (0.75, 0.75, 0.75)

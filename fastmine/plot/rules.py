@@ -7,9 +7,10 @@ import numpy as np
 from fastmine._runtime.arrays import Floats
 from fastmine._runtime.extras import optional_module
 from fastmine.patterns import thresholds
+from fastmine.patterns.measures import lower_is_better
 from fastmine.patterns.rule_table import Rules
 from fastmine.plot._canvas import Axes, axes, plain
-from fastmine.plot._pattern_labels import GREY, rows_axes_size, say_empty, set_label
+from fastmine.plot._labels import GREY, rows_axes_size, say_empty, set_label
 
 GRID = 1000  # points closer than a cell of this grid cover each other
 
@@ -21,7 +22,9 @@ def rule_scatter(
     color: str = "lift",
     ax: Axes | None = None,
 ) -> Axes:
-    """A point for each rule, with the highest in `color` on top."""
+    """A point for each rule, with the best in `color` on top."""
+    for option, name in {"x": x, "y": y, "color": color}.items():
+        rules._check_measure(option, name)
     xs, ys, shades = (rules[name].astype(float) for name in (x, y, color))
     ax = axes(ax)
     rows = np.flatnonzero(np.isfinite(xs) & np.isfinite(ys))
@@ -32,7 +35,7 @@ def rule_scatter(
         title += f"; {len(rules) - rows.size:,} more have no finite {x} or {y}"
     is_log = _is_wide(xs[rows])
     cells = _cells(np.log(xs[rows]) if is_log else xs[rows]) * (GRID + 1) + _cells(ys[rows])
-    best_first = np.argsort(-shades[rows], kind="stable")
+    best_first = np.argsort(shades[rows] * (1 if lower_is_better(color) else -1), kind="stable")
     rows = rows[best_first[np.sort(np.unique(cells[best_first], return_index=True)[1])[::-1]]]
     size = float(np.clip(600 / np.sqrt(rows.size), 5, 40))
     colored_points(ax, xs[rows], ys[rows], shades[rows], color, s=size, rasterized=rows.size > 5000)
@@ -66,8 +69,8 @@ def rule_matrix(rules: Rules, top: int = 30, color: str = "lift", ax: Axes | Non
 
 
 def best_rules(rules: Rules, top: int, by: str) -> Rules:
-    ordered = rules.sort(by, descending=by != "fisher_p")
-    return ordered.head(thresholds.whole_number("top", top))
+    rules._check_measure("color", by)
+    return rules._best_first(by).head(thresholds.whole_number("top", top))
 
 
 def top_title(shown: Rules, rules: Rules, by: str) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 from fastmine.patterns import thresholds
 from fastmine.patterns.simpson.check import SimpsonCheck
 from fastmine.plot._canvas import Axes, axes, plain
-from fastmine.plot._pattern_labels import BLUE, GREY, ORANGE, folded, rows_axes_size
+from fastmine.plot._labels import BLUE, GREY, ORANGE, folded, rows_axes_size
 
 
 def simpson_groups(check: SimpsonCheck, top: int = 20, ax: Axes | None = None) -> Axes:

@@ -91,3 +91,20 @@ def test_dendrogram_names_the_input_rows(ax):
 def test_what_cannot_be_drawn(draw, message):
     with pytest.raises(ValueError, match=message):
         draw()
+
+
+def test_too_many_leaves_are_refused():
+    chain = cluster(np.arange(1200.0) ** 2, "agglomerative", n_clusters=2, linkage="single")
+    with pytest.raises(ValueError, match="lower leaves"):
+        plot.dendrogram(chain, leaves=1200)
+
+
+def test_long_labels_stay_distinct_and_leave_the_picture_its_room():
+    names = [f"A department with a very long name, and its number: {i}" for i in range(12)]
+    ax = plot.mosaic(names * 5, names[:5] * 12)
+    ax.figure.draw_without_rendering()
+    assert len({label.get_text() for label in ax.get_xticklabels()}) == 12
+    assert (ax.bbox.size / ax.figure.dpi > (4, 3)).all()
+    given = ax.figure.subplots()
+    size = ax.figure.get_size_inches().tolist()
+    assert plot.bar(names, ax=given).figure.get_size_inches().tolist() == size

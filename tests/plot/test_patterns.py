@@ -91,3 +91,9 @@ def test_awkward_input_draws_on_the_given_axes(baskets):
         assert draw(ax) is ax
     figure.canvas.draw()
     assert figure.get_size_inches().tolist() == plt.rcParams["figure.figsize"]
+
+
+@pytest.mark.parametrize("kind", ["scatter", "matrix", "graph"])
+def test_a_colour_must_be_a_measure(rules, kind):
+    with pytest.raises(ValueError, match="color must be a measure"):
+        rules.plot(kind, color="consequent")
