@@ -13,6 +13,7 @@ SEQUENCES = {
     "noisy, one block in 20": lambda rng, n: np.arange(n) + 20 * rng.normal(size=n),
     "zeros and ones": lambda rng, n: (rng.random(n) < np.linspace(0, 1, n)) * 1.0,
     "already sorted": lambda rng, n: np.arange(n) * 1.0,
+    "sorted but for 1%": lambda rng, n: np.arange(n) - 5.0 * (rng.random(n) < 0.01),
 }
 POOLERS = {"fastmine": pava, "scipy": lambda y: scipy.optimize.isotonic_regression(y).x}
 ESTIMATORS = {"fastmine": IsotonicRegression, "sklearn": sklearn.isotonic.IsotonicRegression}

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from fastmine._estimator import Regressor, check_choice, linear_formula
-from fastmine._kernels.pava import CHUNK, Blocks, expand, merge, pool
-from fastmine._runtime.arrays import Floats, Longs, kernel_array
+from fastmine._kernels.pava import CHUNK, Blocks, Points, Pools, expand, merge, pool
+from fastmine._runtime.arrays import Floats, kernel_array
 from fastmine._runtime.pool import even_ranges, run_tasks, thread_count
 from fastmine.data.matrix import as_vector, as_weights
 
@@ -31,20 +31,10 @@ def pava(
     if values.size == 0 and (weights is None or np.size(weights) == 0):
         return np.empty(0)
     weights = as_weights(weights, values.size, name="weights")
-    kept = None if weights is None or weights.all() else np.flatnonzero(weights)
-    if weights is None or kept is None:
-        means, ends = _pool(values, weights, increasing, threads)
-    else:
-        means, ends = _pool(values[kept], weights[kept], increasing, threads)
-        ends = np.append(kept, values.size)[ends]
-    fitted = np.empty(values.size)
-
-    def fill(part: tuple[int, int]) -> None:
-        first = ends.searchsorted(part[0], "right")
-        expand(means[first:], ends[first:], *part, fitted)
-
-    run_tasks(fill, even_ranges(values.size, min(threads, values.size // PART)), threads)
-    return fitted
+    if weights is None or weights.all():
+        return _fit(values, weights, increasing, threads)
+    kept = weights > 0
+    return _fit(values[kept], weights[kept], increasing, threads)[(kept.cumsum() - 1).clip(0)]
 
 
 class IsotonicRegression(Regressor):
@@ -69,14 +59,16 @@ class IsotonicRegression(Regressor):
         scale = _safe_scale(target)
         x, target, weights = _distinct_points(values[:, 0], _scaled(target, scale), weights)
         choices = (True, False) if direction == "auto" else (bool(direction),)
-        fits = {choice: _pool(target, weights, choice, threads) for choice in choices}
+        fits = {choice: _fit(target, weights, choice, threads) for choice in choices}
         self.increasing_ = choices[0]
         if direction == "auto":
-            self.increasing_ = min(fits, key=lambda choice: _error(target, weights, *fits[choice]))
-        means, ends = fits[self.increasing_]
-        corners = np.column_stack([np.append(0, ends[:-1]), ends - 1]).ravel()
-        new = np.diff(corners, prepend=-1) > 0
-        self.X_thresholds_, self.y_thresholds_ = x[corners[new]], means.repeat(2)[new] / scale
+            self.increasing_ = min(
+                fits, key=lambda choice: np.average((target - fits[choice]) ** 2, weights=weights)
+            )
+        fitted = fits[self.increasing_]
+        steps = fitted[1:] != fitted[:-1]
+        corners = np.append(True, steps) | np.append(steps, True)
+        self.X_thresholds_, self.y_thresholds_ = x[corners], fitted[corners] / scale
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -135,24 +127,39 @@ def _blocks(size: int) -> Blocks:
     return Blocks(np.empty(size), np.empty(size), np.empty(size, np.int64))
 
 
-def _pool(
-    y: Floats, weights: Floats | None, increasing: bool, threads: int
-) -> tuple[Floats, Longs]:
-    """The fitted value and the end of each block, for positive weights."""
+def _pools(size: int) -> Pools:
+    return Pools(np.empty(size), np.empty(size), np.empty(size, np.int64), np.empty(size, np.int64))
+
+
+def _fit(y: Floats, weights: Floats | None, increasing: bool, threads: int) -> Floats:
+    """The fitted values, for positive weights."""
     scale = _safe_scale(y) * (1 if increasing else -1)
     y = _scaled(y, scale)
-    given = np.empty(0) if weights is None else _safe_weights(weights)
+    pools = _pool(y, np.empty(0) if weights is None else _safe_weights(weights), threads)
+    fitted = np.empty(y.size)
 
-    def pool_part(start: int) -> Blocks:
-        end = min(start + PART, y.size)
-        stack = _blocks(end - start)
-        count = pool(y, given, start, end, stack, _blocks(CHUNK), _blocks(CHUNK))
-        return Blocks(*(field[:count] for field in stack))
+    def fill(part: tuple[int, int]) -> None:
+        start, end = part
+        first = pools.end.searchsorted(start, "right")
+        expand(y, Pools(*(field[first:] for field in pools)), 1 / scale, start, fitted[:end])
 
-    parts = run_tasks(pool_part, range(0, y.size, PART), threads)
-    stack = Blocks(*map(np.concatenate, zip(*parts, strict=True)))
-    height = merge(stack)
-    return _scaled(stack.mean[:height], 1 / scale), stack.end[:height]
+    run_tasks(fill, even_ranges(y.size, min(threads, y.size // PART)), threads)
+    return fitted
+
+
+def _pool(y: Floats, weights: Floats, threads: int) -> Pools:
+    def pool_part(start: int) -> Pools:
+        points = Points(y[start : start + PART], weights[start : start + PART])
+        stack = _pools(points.y.size // 2)
+        height = pool(points, stack, _blocks(CHUNK), _blocks(CHUNK))
+        return Pools(*(field[:height].copy() for field in stack))
+
+    starts = range(0, y.size, PART)
+    parts = run_tasks(pool_part, starts, threads)
+    stack, height = _pools(sum(part.mean.size + 1 for part in parts)), 0
+    for start, part in zip(starts, parts, strict=True):
+        height = merge(Points(y[: start + PART], weights), stack, height, part, start)
+    return Pools(*(field[:height] for field in stack))
 
 
 def _distinct_points(
@@ -169,7 +176,3 @@ def _distinct_points(
     means = np.add.reduceat(y * weights, starts) / totals
     means = means.clip(np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts))
     return x[starts], means, totals
-
-
-def _error(y: Floats, weights: Floats | None, means: Floats, ends: Longs) -> float:
-    return np.average((y - means.repeat(np.diff(ends, prepend=0))) ** 2, weights=weights)

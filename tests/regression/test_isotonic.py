@@ -15,6 +15,12 @@ SHAPES = {
     "falling": lambda rng, n: -np.arange(n) / 7,
     "late drop": lambda rng, n: np.append(np.arange(n - 1.0), -(n**2) / 3),
     "saw": lambda rng, n: np.arange(n) % 37 / 3,
+    "sorted with ties": lambda rng, n: np.arange(n) // 3 / 7,
+    "rare outliers": lambda rng, n: (
+        np.arange(n) + rng.normal(0, n / 3, n) * (rng.random(n) < 4 / n)
+    ),
+    "sorted chunks": lambda rng, n: np.arange(n) % 2048 / 3,
+    "sorted parts": lambda rng, n: np.arange(n) - np.arange(n) // 2**18 * 5.5,
 }
 
 
@@ -33,7 +39,7 @@ def test_pava_matches_the_min_max_formula(shape, n):
 
 
 @pytest.mark.kernels
-@pytest.mark.parametrize("shape", ["noise", "trend", "late drop"])
+@pytest.mark.parametrize("shape", ["noise", "trend", "late drop", "rare outliers", "sorted parts"])
 def test_pava_joins_parts_alike_on_any_number_of_threads(shape):
     y = SHAPES[shape](np.random.default_rng(0), 800_000)
     fitted = pava(y, n_jobs=1)
