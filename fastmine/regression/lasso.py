@@ -187,8 +187,9 @@ class _FoldScorer:
         if (gram.diagonal() < design.norms**2 / 100).any() or y_square < design.y_norm**2 / 100:
             return None
         solver = GramSolver(gram, targets, y_square**0.5)
-        coefs, outcomes = solver.path(self.alphas * weight, self.stopping)
-        if in_doubt(coefs, design.norms, solver.y_norm, self.stopping.tol).any():
+        penalties, tol = self.alphas * weight, self.stopping.tol
+        coefs, outcomes = solver.path(penalties, self.stopping)
+        if in_doubt(coefs, penalties, design.norms, solver.y_norm, tol, solver.gram_of).any():
             return None
         self.outcomes.extend(outcomes)
         residuals = Z @ coefs
@@ -255,4 +256,10 @@ def _run(design: Design, solver: Solver, alphas: Floats, stopping: Stopping) -> 
 def _warn_if_unfinished(outcomes: list[Outcome]) -> None:
     if not all(outcome.converged for outcome in outcomes):
         message = "the lasso did not converge within max_iter epochs: raise max_iter, tol or alpha"
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    elif not all(outcome.certain for outcome in outcomes):
+        message = (
+            "the lasso may be short of its optimum, as the columns are too nearly dependent for "
+            "float64 at so small an alpha: raise alpha, standardise the columns, or drop some"
+        )
         warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -1,3 +1,6 @@
+import warnings
+from fractions import Fraction
+
 import numpy as np
 import pytest
 import sklearn.linear_model
@@ -9,7 +12,7 @@ from fastmine._runtime.pool import time_limit
 from fastmine.regression import Lasso, LassoCV, LinearRegression, lasso_path
 from fastmine.regression._linear import lasso_solver
 from tests.estimator_checks import check_conventions
-from tests.naive.linear import descent_path, exact_lasso, lasso_gap
+from tests.naive.linear import descent_path, exact, exact_lasso, lasso_gap
 from tests.regression.linear_cases import awkward, correlated, sparse_table, table
 
 
@@ -158,3 +161,46 @@ def test_huge_weights_that_cancel(seed):
     coef, intercept = exact_lasso(X[:8], y[:8], 1e-10)
     expected = np.mean((y[8:] - X[8:] @ coef - intercept) ** 2)
     assert_allclose(LassoCV(alphas=[1e-10], cv=fold).fit(X, y).mse_path_, expected, rtol=1e-5)
+
+
+def exact_objective(X, y, alpha, coef, intercept):
+    residuals = exact(y) - exact(X) @ exact(coef) - Fraction(intercept)
+    return float(residuals @ residuals) / (2 * len(y)) + alpha * np.abs(coef).sum()
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("digits", range(8, 16))
+@pytest.mark.parametrize("centre", [True, False])
+def test_is_at_the_optimum_or_says_that_it_may_not_be(digits, centre):
+    rng = np.random.default_rng(digits)
+    X = rng.normal(size=(12, 1)) + 10.0**-digits * rng.normal(size=(12, 4))
+    y, alpha = rng.normal(size=12), 10.0 ** (-digits - 2)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model = Lasso(alpha, fit_intercept=centre).fit(X, y)
+    least = exact_objective(X, y, alpha, *exact_lasso(X, y, alpha, None, centre))
+    excess = exact_objective(X, y, alpha, model.coef_, model.intercept_) - least
+    if digits <= 11 or not caught:
+        assert not caught and excess <= 1e-8 * np.mean(y**2)
+    else:
+        assert "short of its optimum" in str(caught[0].message)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_raw_powers_are_no_worse_than_with_a_larger_alpha(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.uniform(0.5, 3, (60, 1)) ** np.arange(1, 21), rng.normal(size=60)
+    models = (Lasso(alpha).fit(X, y) for alpha in (1e-4, 1.01e-4, 3e-4))
+    ours, *others = (exact_objective(X, y, 1e-4, fit.coef_, fit.intercept_) for fit in models)
+    assert ours <= min(others) + 1e-8
+
+
+def test_exact_copies_with_no_penalty_raise_no_doubt():
+    X, y = correlated(np.random.default_rng(0), 50, 4)
+    expected = LinearRegression().fit(X, y).predict(X)
+    assert_allclose(Lasso(0).fit(np.tile(X, 2), y).predict(np.tile(X, 2)), expected, atol=1e-10)
+
+
+def test_cross_validating_one_row_is_refused():
+    with pytest.raises(ValueError, match="at least 2 rows"):
+        LassoCV().fit([[1.0]], [1.0])

@@ -63,7 +63,9 @@ def centre_and_weigh(residuals: Floats, weights: Floats, centre: bool) -> tuple[
             total_weight += weights[i]
         shift = (sum_high + sum_low) / total_weight
         for i in range(weights.size):
-            high[i], low[i] = add_product(high[i], low[i], -1.0, shift, 0.0)
+            leading, trailing = add_product(high[i], low[i], -1.0, shift, 0.0)
+            # After cancellation the trailing part is too large for the next pass to sum finely.
+            high[i], low[i] = add_product(leading, 0.0, 1.0, trailing, 0.0)
         mean += shift
     squares = 0.0
     for i in range(weights.size):

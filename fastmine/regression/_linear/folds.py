@@ -22,8 +22,10 @@ PATIENCE = 5
 def make_folds(data: Data, cv: Any, *, shuffle: bool = False) -> list[Fold]:
     """The (train, test) rows of each fold that has some weight on both sides."""
     rows = np.arange(data.y.size)
+    if rows.size < 2:
+        raise ValueError("cross-validation needs at least 2 rows, but got 1 sample")
     if isinstance(cv, numbers.Number):
-        n_folds = max(2, min(check_count("cv", cv, least=2), rows.size))
+        n_folds = min(check_count("cv", cv, least=2), rows.size)
         cv = KFold(n_folds, shuffle=shuffle, random_state=0 if shuffle else None)
     weights = np.ones(rows.size) if data.weights is None else data.weights
     folds = [(rows[train], rows[test]) for train, test in check_cv(cv).split(data.X, data.y)]

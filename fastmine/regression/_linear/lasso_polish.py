@@ -1,95 +1,201 @@
-"""The lasso's active-set method on QR factors, for answers that a Gram matrix cannot vouch for.
+"""The lasso's active-set method in twice the precision, for answers that a Gram matrix cannot
+vouch for.
 
-Huge weights that cancel, as on high powers of one column, leave products with the residuals no
-digits. QR loses only half as many, at a far higher cost, so it is kept for those answers.
+A Gram matrix squares the condition number, so it cannot tell apart columns that agree to seven
+digits. Here steps come from QR factors, and correlations from the data as given. That is far
+slower, so it is kept for those answers.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
 
-from fastmine._kernels.linear.lasso import ROUNDING, State, assess
+from fastmine._kernels.linear.lasso import ROUNDING
 from fastmine._runtime.arrays import Bools, Floats, Longs
-from fastmine.regression._linear.design import Columns, Design
-from fastmine.regression._linear.lasso_solver import Outcome, Path, Stopping, takes_whole_gram
+from fastmine.regression._linear.design import EPSILON, Columns, Design
+from fastmine.regression._linear.lasso_solver import (
+    WHOLE_GRAM_COLUMNS,
+    Outcome,
+    Path,
+    Stopping,
+    takes_whole_gram,
+)
+from fastmine.regression._linear.least_squares import long_gradient
 
 # The share of ‖y‖² by which rounding may blur the objective before an answer is in doubt.
 DOUBT = 1e-8
+# The share of the penalty by which rounding may blur a correlation.
+BLUR = 1e-6
+# A Gram matrix sees directions that hold at least this share of its scale.
+VISIBLE_SHARE = 1e-12
 # Rows of this size, relative to each column, keep dependent columns solvable.
-DAMPING = 1e-13
+DAMPING = 1e-15
 MOST_SPARSE_CELLS = 1 << 25
 
 
-def in_doubt(coefs: Floats, norms: Floats, y_norm: float, tol: float) -> Bools:
-    return ROUNDING * (norms @ np.abs(coefs)) ** 2 > max(DOUBT, tol) * y_norm**2
+def in_doubt(
+    coefs: Floats,
+    penalties: Floats,
+    norms: Floats,
+    y_norm: float,
+    tol: float,
+    gram_of: Callable[[Longs], Floats],
+) -> Bools:
+    """The steps where huge weights cancel, or where they might be better and go unnoticed.
+
+    That takes nearly dependent columns, with a penalty that is lost in their rounding.
+    """
+    magnitudes = norms @ np.abs(coefs)
+    doubted = ROUNDING * magnitudes**2 > max(DOUBT, tol) * y_norm**2
+    if y_norm:
+        largest_clear = max(BLUR, tol) * penalties / (ROUNDING * (y_norm + magnitudes))
+        blurred = np.flatnonzero(norms > largest_clear.min())
+        if blurred.size > WHOLE_GRAM_COLUMNS or (blurred.size and _is_faint(gram_of(blurred))):
+            doubted |= largest_clear < norms.max()
+    return doubted
+
+
+def _is_faint(gram: Floats) -> bool:
+    norms = np.sqrt(gram.diagonal())
+    return np.linalg.eigvalsh(gram / np.outer(norms, norms))[0] < VISIBLE_SHARE
 
 
 def polish(design: Design, penalties: Floats, path: Path, stopping: Stopping) -> Path:
     """Solve again, in place, each step of the path that is in doubt."""
-    doubted = in_doubt(path.coefs, design.norms, design.y_norm, stopping.tol)
-    if design.is_sparse and not takes_whole_gram(design):
-        doubted &= np.count_nonzero(path.coefs, axis=0) * design.n_rows <= MOST_SPARSE_CELLS
-    if doubted.any():
-        problem = _Problem(design)
-        for step in np.flatnonzero(doubted).tolist():
-            starts = path.coefs[:, step], path.coefs[:, max(0, step - 1)]
+
+    def gram_of(columns: Longs) -> Floats:
+        part = design.Z.take(columns)
+        return part.products(part)
+
+    doubted = in_doubt(path.coefs, penalties, design.norms, design.y_norm, stopping.tol, gram_of)
+    problem = _Problem(design) if doubted.any() else None
+    for step in np.flatnonzero(doubted).tolist():
+        starts = path.coefs[:, step], path.coefs[:, max(0, step - 1)]
+        if problem and problem.can_hold(starts[0]):
             path.coefs[:, step], path.outcomes[step] = problem.solve(
                 starts, penalties[step], stopping
             )
+        else:
+            path.outcomes[step] = path.outcomes[step]._replace(certain=False)
     return path
 
 
-class _Problem:
-    """The design, cut to a triangle with the same residual norms if it is tall."""
+class _Point(NamedTuple):
+    """Weights rounded to float64, with what they would give unrounded."""
 
+    coef: Floats
+    objective: float
+    rounding: float  # how much the objective may suffer, in predictions made in float64
+    correlations: Floats  # long
+
+    @property
+    def worst(self) -> float:
+        return self.objective + self.rounding
+
+
+class _Problem:
     def __init__(self, design: Design) -> None:
-        self.Z, self.y, self.norms, self.y_norm = design.Z, design.y, design.norms, design.y_norm
-        if takes_whole_gram(design):
-            triangle: Any = np.empty((0, design.n_columns + 1))
-            for rows, block in design.blocks(design.n_columns):
-                both = np.column_stack([block.dense(), design.y[rows]])
-                triangle = np.linalg.qr(np.vstack([triangle, both]), mode="r")
-            self.y = triangle[:, -1]
-            self.Z = Columns(triangle[:, :-1], np.zeros(design.n_columns), np.zeros(len(triangle)))
+        self.design, self.Z = design, design.Z
+        self.sizes = np.hypot(design.norms, design.total_weight**0.5 * design.means)
+        if takes_whole_gram(design):  # a triangle has the same QR factors
+            triangle: Any = np.empty((0, design.n_columns))
+            for _, block in design.blocks(design.n_columns):
+                triangle = np.linalg.qr(np.vstack([triangle, block.dense()]), mode="r")
+            self.Z = Columns(triangle, np.zeros(design.n_columns), np.zeros(len(triangle)))
+
+    def can_hold(self, coef: Floats) -> bool:
+        cells = np.count_nonzero(coef) * self.Z.roots.size
+        return not self.design.is_sparse or cells <= MOST_SPARSE_CELLS
 
     def solve(
         self, starts: tuple[Floats, ...], penalty: float, stopping: Stopping
     ) -> tuple[Floats, Outcome]:
-        def objective(coef: Floats) -> float:
-            return np.square(self.y - self.Z.times(coef)).sum() / 2 + penalty * np.abs(coef).sum()
-
-        coef = min(starts, key=objective).copy()
-        signs, seen = np.sign(coef), set[bytes]()
-        while True:
-            correlations = self.Z.correlate(self._settle(coef, signs, penalty, stopping.flag))
-            excess = (np.abs(correlations) - penalty) / np.where(self.norms, self.norms, np.inf)
-            excess[signs != 0] = 0.0
+        """The optimum if float64 can hold it, or else the best weights met on the way."""
+        points = (self._point(np.stack([coef, np.zeros_like(coef)]), penalty) for coef in starts)
+        best = point = min(points, key=lambda point: point.worst)
+        coef, signs = np.stack([point.coef, np.zeros_like(point.coef)]), np.sign(point.coef)
+        seen, least = set[bytes](), 0.0  # no weights have an objective below `least`
+        y_norm = self.design.y_norm
+        while len(seen) < stopping.max_iter and not stopping.flag[0]:
+            point, entering, slack = self._settle(coef, signs, penalty, point, stopping.flag)
+            if entering is not None or slack <= DOUBT * y_norm:
+                best = min(point, best, key=lambda point: point.worst)
+            if entering is None:
+                least = max(0.0, point.objective - slack * (y_norm + self._magnitude(point.coef)))
+                break
             # Each round lowers the objective, so only rounding can bring a pattern back.
-            pattern = signs.astype(np.int8).tobytes()
-            done = excess.max() <= ROUNDING * self.y_norm or pattern in seen
-            if done or len(seen) >= stopping.max_iter or stopping.flag[0]:
-                state = State(self.norms, self.Z.correlate(self.y), coef, correlations)
-                return coef, Outcome(len(seen), done, assess(state, self.y_norm, penalty, 0.0)[1])
+            if (pattern := signs.astype(np.int8).tobytes()) in seen:
+                break
             seen.add(pattern)
-            signs[excess.argmax()] = np.sign(correlations[excess.argmax()])
+            signs[entering] = np.sign(point.correlations[:, entering].sum())
+        allowed = max(DOUBT, stopping.tol) * y_norm**2
+        if least and point.worst - least <= allowed:
+            best = point  # objectives that differ only by rounding cannot rank the weights
+        gap, ran_out = max(0.0, best.worst - least), len(seen) >= stopping.max_iter
+        return best.coef, Outcome(len(seen), not ran_out, gap, certain=gap <= allowed)
 
-    def _settle(self, coef: Floats, signs: Floats, penalty: float, stop: Longs) -> Floats:
-        """Move `coef` to the optimum for `signs`, dropping each weight that reaches zero; return
-        the residuals, found without the weights."""
-        while True:
+    def _magnitude(self, coef: Floats) -> float:
+        return self.sizes @ np.abs(coef)
+
+    def _point(self, coef: Floats, penalty: float) -> _Point:
+        correlations, _, squared_error = long_gradient(self.design, coef)
+        objective = squared_error / 2 + penalty * np.abs(coef[0]).sum()
+        rounding = np.square(EPSILON * self.sizes * coef[0]).sum() / 2
+        return _Point(coef[0].copy(), objective, rounding, correlations)
+
+    def _settle(
+        self, coef: Floats, signs: Floats, penalty: float, point: _Point, stop: Longs
+    ) -> tuple[_Point, int | None, float]:
+        """Take Newton steps on the long `coef`, dropping each weight that reaches zero, until some
+        column is sure to lower the objective. Return that column, if any, and how far a correlation
+        of unit norm may be from that at the optimum for `signs`."""
+        norms, y_norm = self.design.norms, self.design.y_norm
+        triangle, distances = None, [np.inf] * 2
+        while not stop[0]:
             on = np.flatnonzero(signs)
-            stacked = np.vstack([self.Z.take(on).dense(), np.diag(DAMPING * self.norms[on])])
-            basis, triangle = np.linalg.qr(stacked)
-            basis = basis[: self.y.size]
-            fit = self.y @ basis - scipy.linalg.solve_triangular(triangle, penalty * signs[on], "T")
-            goal = scipy.linalg.solve_triangular(triangle, fit)
-            crossing = np.flatnonzero(goal * signs[on] < 0)
-            if crossing.size == 0 or stop[0]:
-                coef[on] = goal
-                return self.y - basis @ fit
-            shares = coef[on[crossing]] / (coef[on] - goal)[crossing]
-            coef[on] += shares.min() * (goal - coef[on])
-            blocker = on[crossing[shares.argmin()]]
-            signs[blocker] = 0.0
-            coef[coef * signs <= 0] = 0.0
+            if triangle is None:
+                stacked = np.vstack([self.Z.take(on).dense(), np.diag(DAMPING * norms[on])])
+                triangle, distances = np.linalg.qr(stacked, mode="r"), [np.inf] * 2
+            high, low = point.correlations
+            pull = (high[on] - penalty * signs[on]) + low[on]
+            whitened = scipy.linalg.solve_triangular(triangle, pull, "T")
+            # The step moves the residuals this far, and so a correlation by this times its norm.
+            distance = float(np.linalg.norm(whitened))
+            floor = EPSILON**2 * (y_norm + self._magnitude(coef[0]))
+            excess = np.abs(high + low) - penalty * (1 + DOUBT / 100)
+            excess /= np.where((norms > 0) & (signs == 0), norms, np.inf)
+            slack = 2 * distance + floor
+            if excess.max() > slack and coef[0, on].all():
+                return point, int(excess.argmax()), slack
+            enough = floor + DOUBT / 100 * penalty / norms.max()
+            # One step may leave as large an error as it removes, but two in a row have stalled.
+            if distance <= enough or distance > 0.8 * distances[-2]:
+                return point, None, slack
+            step = scipy.linalg.solve_triangular(triangle, whitened)
+            if _advance(coef, signs, on, step):
+                triangle = None
+            point = self._point(coef, penalty)
+            distances.append(min(distance, distances[-1]))
+        return point, None, np.inf
+
+
+def _advance(coef: Floats, signs: Floats, on: Longs, step: Floats) -> bool:
+    """Add `step` to the long `coef`, or as much as brings a weight to zero; return if one did."""
+    high, low = coef[:, on]
+    shares = np.divide(-high, step, out=np.full(on.size, np.inf), where=step * signs[on] < 0)
+    share = min(shares.min(), 1.0)
+    high, error = _two_sum(high, share * step)
+    high, low = _two_sum(high, low + error)
+    dropped = (shares <= share) | (high * signs[on] <= 0)
+    coef[:, on] = np.where(dropped, 0.0, [high, low])
+    signs[on[dropped]] = 0.0
+    return bool(dropped.any())
+
+
+def _two_sum(left: Floats, right: Floats) -> tuple[Floats, Floats]:
+    """The rounded sum, and its error."""
+    total = left + right
+    absorbed = total - left
+    return total, (left - (total - absorbed)) + (right - absorbed)

@@ -35,6 +35,7 @@ class Outcome(NamedTuple):
     epochs: int
     converged: bool
     gap: float
+    certain: bool = True  # False where rounding may hide better weights
 
 
 class Path(NamedTuple):
@@ -78,6 +79,9 @@ class GramSolver:
         scratch = np.empty(self.state.coef.size)
         arrays = self.gram, self.state, self.factor, scratch
         return Outcome(*solve_on_gram(*arrays, self.y_norm, penalty, *stopping))
+
+    def gram_of(self, columns: Longs) -> Floats:
+        return self.gram[np.ix_(columns, columns)]
 
     def path(self, penalties: Floats, stopping: Stopping) -> Path:
         path = Path(np.empty((self.state.coef.size, penalties.size)), [])

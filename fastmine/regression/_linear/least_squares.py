@@ -63,8 +63,10 @@ def _refine(design: Design, penalty: float, inverse: Floats) -> tuple[Floats, fl
     rate = 256 * EPSILON * np.square(inverse * design.norms[:, None]).sum()
     last_size = np.inf
     for _ in range(MOST_REFINEMENTS):
-        gradient, intercept, squared_error = _long_gradient(design, coef)
-        whitened = (gradient - penalty * coef) @ inverse
+        gradient, intercept, squared_error = long_gradient(
+            design, np.stack([coef, np.zeros_like(coef)])
+        )
+        whitened = (gradient.sum(axis=0) - penalty * coef) @ inverse
         step = inverse @ whitened
         coef = coef + step
         size = float(np.linalg.norm(whitened))
@@ -76,16 +78,17 @@ def _refine(design: Design, penalty: float, inverse: Floats) -> tuple[Floats, fl
     return coef, float(intercept - design.means @ step), squared_error
 
 
-def _long_gradient(design: Design, coef: Floats) -> tuple[Floats, float, float]:
-    """`Z.T @ residuals`, from the data as given; the best intercept; the squared error."""
+def long_gradient(design: Design, coef: Floats) -> tuple[Floats, float, float]:
+    """For long `coef`, from the data as given: long `Z.T @ residuals`, the best intercept and the
+    squared error."""
     X, y = design.data.X, design.data.y
     residuals = np.stack([y, np.zeros_like(y)])
-    _add_long_product(X.T, np.stack([-coef, np.zeros_like(coef)]), residuals)
+    _add_long_product(X.T, -coef, residuals)
     weights = kernel_array(design.weights, np.float64)
     intercept, squared_error = centre_and_weigh(residuals, weights, design.data.fit_intercept)
-    gradient = np.zeros((2, coef.size))
+    gradient = np.zeros(coef.shape)
     _add_long_product(X, residuals, gradient)
-    return gradient.sum(axis=0), intercept, squared_error
+    return gradient, intercept, squared_error
 
 
 def _add_long_product(matrix: Floats, factors: Floats, totals: Floats) -> None:
