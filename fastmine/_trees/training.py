@@ -9,6 +9,7 @@ from fastmine._kernels.trees.sample import Sample
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine._trees.growing import sorted_sample
 from fastmine._trees.terms import Terms, choose_terms, safe_scale
+from fastmine.data.matrix import are_counts
 from fastmine.data.mixed import MixedMatrix
 
 
@@ -45,7 +46,7 @@ def _weigh(weights: Floats) -> tuple[Floats, Floats]:
 
     Whole numbers from 1 are counts of repeated rows. Other weights are only relative.
     """
-    if weights.min() == 1 and weights.max() < 2**31 and (weights == weights.round()).all():
+    if are_counts(weights):
         return weights.copy(), weights.copy()
     relative = weights / weights.max()
     return relative / relative.mean(), np.ones(weights.size)

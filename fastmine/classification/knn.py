@@ -17,7 +17,8 @@ class KNNClassifier(KNNParameters, Classifier):
     weights: "uniform", or "distance" for votes of 1 / distance.
     metric, algorithm: as in `NeighborIndex`. Columns are not scaled.
 
-    A tied vote goes to the first of `classes_`. A row of `sample_weight` w counts as w rows.
+    A tied vote goes to the first of `classes_`. In `fit`, whole weights from 1 up count as
+    repeated rows; any other weights are relative.
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -104,6 +104,11 @@ def as_weights(sample_weight: Any, n_rows: int, *, name: str = "sample_weight") 
     return weights
 
 
+def are_counts(weights: Floats) -> bool:
+    """Whether positive weights are numbers of repeated rows: whole, and the least of them 1."""
+    return bool(weights.min() == 1 and weights.max() < 2**31 and (weights == weights.round()).all())
+
+
 def _frame_values(frame: nw.DataFrame[Any], name: str) -> tuple[Array, list[str]]:
     labels = frame.columns
     names = [str(label) for label in labels]

@@ -8,6 +8,7 @@ import numpy as np
 from fastmine._estimator import check_choice, check_count
 from fastmine._runtime.arrays import Array, Floats, Longs
 from fastmine._runtime.pool import thread_count
+from fastmine.data.matrix import are_counts
 from fastmine.neighbors.index import ALGORITHMS, METRICS, NeighborIndex
 
 BATCH_CELLS = 1 << 20
@@ -21,6 +22,14 @@ class Batch(NamedTuple):
     shares: Floats  # how much of each neighbour counts; a query's shares add up to k
 
 
+def in_rows(weights: Floats | None) -> Floats | None:
+    """How many rows each row counts as. Weights that are not counts get a mean of 1."""
+    if weights is None or are_counts(weights[weights > 0]):
+        return weights
+    relative = weights / weights.max()
+    return relative / relative[relative > 0].mean()
+
+
 class Neighborhoods:
     """A row of weight w counts as w rows: neighbours are taken until their weights add up to k."""
 
@@ -29,8 +38,8 @@ class Neighborhoods:
             raise ValueError(f"n_neighbors is {k}, but n_samples = {len(X)}: lower n_neighbors")
         if weights is not None and k * NEARLY > weights.sum():
             raise ValueError(
-                f"n_neighbors is {k}, but the weights add up to {weights.sum():g}, and a row of "
-                "weight w counts as w rows: scale sample_weight to a mean of 1"
+                f"n_neighbors is {k}, but sample_weight leaves {weights.sum():g} rows: "
+                "lower n_neighbors"
             )
         self.k = k
         self._kept = None if weights is None else np.flatnonzero(weights)
@@ -94,7 +103,9 @@ class KNNParameters:
     def _index_rows(self, X: Floats, sample_weight: Floats | None) -> None:
         self.__dict__.pop("_neighborhoods", None)  # a failed fit must not leave half of a model
         options = {"metric": self.metric, "algorithm": self.algorithm, "n_jobs": self.n_jobs}
-        self._neighborhoods = Neighborhoods(X, sample_weight, int(self.n_neighbors), **options)
+        self._neighborhoods = Neighborhoods(
+            X, in_rows(sample_weight), int(self.n_neighbors), **options
+        )
         self._by_distance = self.weights == "distance"
 
     def _votes(self, Q: Floats) -> Iterator[tuple[Longs, Longs, Floats]]:

@@ -15,7 +15,7 @@ class KNNRegressor(KNNParameters, Regressor):
     weights: "uniform", or "distance" for weights of 1 / distance.
     metric, algorithm: as in `NeighborIndex`. Columns are not scaled.
 
-    In `fit`, a row of `sample_weight` w counts as w rows.
+    In `fit`, whole weights from 1 up count as repeated rows; any other weights are relative.
     """
 
     extrapolates = False

@@ -11,10 +11,11 @@ from fastmine._kernels.neighbors.local_fit import Neighbors, Terms, Work, fit_ne
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag, thread_count
 from fastmine.neighbors.index import METRICS
-from fastmine.neighbors.neighborhoods import Batch, Neighborhoods
+from fastmine.neighbors.neighborhoods import Batch, Neighborhoods, in_rows
 
 ROWS_PER_TERM = 5
 THREADED_STEPS = 500_000
+MOST_QUADRATIC_CELLS = 1 << 26  # neighbours times terms, which each thread holds
 
 
 class LocalRegression(Regressor):
@@ -25,8 +26,8 @@ class LocalRegression(Regressor):
     degree: 0 (a mean), 1 (a plane) or 2 (with squares and products).
     metric: as in `NeighborIndex`. Columns are not scaled.
 
-    Terms that the neighbours do not determine are left out of that fit. In `fit`, a row of
-    `sample_weight` w counts as w rows.
+    Terms that the neighbours do not determine are left out of that fit. In `fit`, whole weights
+    from 1 up count as repeated rows; any other weights are relative.
     """
 
     extrapolates = True
@@ -51,10 +52,17 @@ class LocalRegression(Regressor):
         thread_count(self.n_jobs)
         values, target, weights = self._fit_input(X, y, sample_weight)
         self.__dict__.pop("n_neighbors_", None)  # a failed fit must not leave half of a model
+        weights = in_rows(weights)
         n_terms = math.comb(values.shape[1] + degree, degree)
         if k is None:
-            n_rows = max(1, len(values) if weights is None else int(weights.sum()))
+            n_rows = max(1, len(values) if weights is None else round(weights.sum()))
             k = min(n_rows, max(ROWS_PER_TERM * n_terms, math.isqrt(4 * n_rows)))
+        width = min(k, len(values))
+        if degree == 2 and width * min(n_terms, width) > MOST_QUADRATIC_CELLS:
+            raise ValueError(
+                f"degree 2 fits {n_terms:,} terms to {width:,} neighbours for every query, which "
+                "is too much: use degree=1, fewer features or a lower n_neighbors"
+            )
         self._neighborhoods = Neighborhoods(values, weights, k, metric=metric, n_jobs=self.n_jobs)
         self._values, self._target = values.copy("C"), target.copy()
         self._degree, self._n_terms, self.n_neighbors_ = degree, n_terms, k

@@ -24,7 +24,7 @@ def test_a_tied_vote_goes_to_the_first_class():
 
 
 def test_weights_count_as_rows():
-    model = KNNClassifier(2).fit(np.c_[0:5], list("abcbd"), sample_weight=[0.5, 0.5, 0, 4, 1])
+    model = KNNClassifier(2).fit(np.c_[0:5], list("abcbd"), sample_weight=[5, 5, 0, 20, 10])
     assert model.predict_proba([[0], [3]]).tolist() == [[0.25, 0.75, 0, 0], [0, 1, 0, 0]]
 
 

@@ -5,7 +5,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.neighbors import KNeighborsRegressor
 
 from fastmine.neighbors import neighborhoods
-from fastmine.regression import KNNRegressor
+from fastmine.regression import KNNRegressor, LocalRegression
 from tests.estimator_checks import check_conventions
 from tests.naive import neighbors as naive
 
@@ -37,14 +37,22 @@ def test_exact_matches_take_all_the_weight():
 
 
 @pytest.mark.parametrize("weights", ["uniform", "distance"])
-@pytest.mark.parametrize("parts", [1, 10])
-def test_a_weight_counts_as_that_many_rows(weights, parts, monkeypatch):
+def test_a_weight_counts_as_that_many_rows(weights, monkeypatch):
     monkeypatch.setattr(neighborhoods, "BATCH_CELLS", 100)
     rng = np.random.default_rng(2)
     X, y, counts = rng.normal(size=(200, 2)), rng.normal(size=200), rng.integers(0, 5, 200)
-    repeated = KNNRegressor(3 * parts, weights=weights).fit(X.repeat(counts, 0), y.repeat(counts))
-    weighted = KNNRegressor(3, weights=weights).fit(X, y, sample_weight=counts / parts)
+    repeated = KNNRegressor(3, weights=weights).fit(X.repeat(counts, 0), y.repeat(counts))
+    weighted = KNNRegressor(3, weights=weights).fit(X, y, sample_weight=counts)
     assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", [KNNRegressor, LocalRegression])
+@pytest.mark.parametrize("unit", [1e-300, 1 / 200, 1000, 1e300])
+def test_other_weights_are_relative(kind, unit):
+    rng = np.random.default_rng(3)
+    X, y, weights = rng.normal(size=(200, 2)), rng.normal(size=200), rng.uniform(size=200)
+    for given, plain in [(np.full(200, unit), None), (weights * unit, weights)]:
+        assert_allclose(kind().fit(X, y, given).predict(X), kind().fit(X, y, plain).predict(X))
 
 
 def test_too_few_rows_leave_no_model():
@@ -53,8 +61,8 @@ def test_too_few_rows_leave_no_model():
         model.fit([[0]], [0])
     with pytest.raises(NotFittedError):
         model.predict([[0]])
-    with pytest.raises(ValueError, match="scale sample_weight"):
-        model.fit([[0], [1]], [0, 1], sample_weight=[0.5, 0.5])
+    with pytest.raises(ValueError, match="sample_weight leaves 1 rows"):
+        model.fit([[0], [1]], [0, 1], sample_weight=[0.5, 0])
 
 
 def test_conventions():

@@ -105,3 +105,8 @@ def test_bad_parameters_are_named(options):
 
 def test_conventions():
     check_conventions(LocalRegression(), grid={"degree": [0, 1, 2]})
+
+
+def test_a_quadratic_in_very_many_features_is_refused():
+    with pytest.raises(ValueError, match="use degree=1"):
+        LocalRegression(degree=2).fit(np.zeros((9000, 130)), np.zeros(9000))
