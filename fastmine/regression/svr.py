@@ -77,7 +77,7 @@ class SVR(Regressor):
         kept = np.flatnonzero(limit)
         # The coefficients add up to zero, so centring changes nothing but the rounding.
         centre, level = values[kept].mean(axis=0), np.median(target[kept])
-        unit = self._root_gamma(values) / math.sqrt(math.log(2)) if rbf else 1.0
+        unit = self._root_gamma(values[kept]) / math.sqrt(math.log(2)) if rbf else 1.0
         points = np.ascontiguousarray((values[kept] - centre) * unit)
         problem = Problem(points, target[kept] - level, limit[kept], epsilon, rbf)
         spread = np.ptp(problem.y) or 1.0

@@ -126,8 +126,8 @@ def test_degenerate_tables(kernel):
     assert SVR(kernel=kernel).fit(X[:1], y[:1]).predict(X[1:2]) == y[0]
     constant = SVR(kernel=kernel, epsilon=0).fit(0 * X + 0.1, y)
     assert_allclose(constant.predict(X), np.median(y))
-    weighted = SVR(kernel=kernel, gamma=1).fit(X, y, np.arange(21) >= 5)
-    assert_allclose(weighted.predict(X), SVR(kernel=kernel, gamma=1).fit(X[5:], y[5:]).predict(X))
+    weighted = SVR(kernel=kernel).fit(X, y, np.arange(21) >= 5)
+    assert_allclose(weighted.predict(X), SVR(kernel=kernel).fit(X[5:], y[5:]).predict(X))
     assert_array_equal(X[weighted.support_], weighted.support_vectors_)
 
 
