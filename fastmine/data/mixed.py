@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+import re
 from typing import Any, NamedTuple, TypeAlias
 
 import narwhals as nw
@@ -9,9 +10,13 @@ import numpy as np
 import scipy.sparse
 
 from fastmine._runtime.arrays import Floats
+from fastmine.data.cells import NO_NUMBER
 from fastmine.data.matrix import as_matrix, default_names
 
 Categories: TypeAlias = dict[int, list[Any]]
+
+MOST_WRITTEN_NUMBERS = 32
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?")
 
 
 class MixedMatrix(NamedTuple):
@@ -43,6 +48,8 @@ def as_mixed_matrix(X: Any, known: Categories | None = None) -> MixedMatrix:
         labels = [_label(cell, name) for cell in cells[:, column].tolist()]
         if _has_text(labels) if known is None else column in known:
             cells[:, column], categories[column] = _encode(labels, name, known and known[column])
+            if known is None:
+                _refuse_written_numbers(categories[column], name)
         else:
             cells[:, column] = labels
     return MixedMatrix(as_matrix(cells, allow_nan=True).values, categories)
@@ -59,6 +66,8 @@ def _encode_frame(frame: nw.DataFrame[Any], known: Categories | None) -> MixedMa
             labels = [_label(cell, series.name) for cell in labels]
         if declared or known or _has_text(labels):
             codes, categories[column] = _encode(labels, series.name, known and known[column])
+            if known is None and series.dtype not in (nw.Categorical, nw.Enum):
+                _refuse_written_numbers(categories[column], series.name)
             encoded.append(nw.new_series(series.name, codes, backend=frame.implementation))
     if encoded:
         frame = nw.maybe_reset_index(frame).with_columns(encoded)
@@ -84,6 +93,27 @@ def _is_missing(cell: Any) -> bool:
 
 def _has_text(labels: Any) -> bool:
     return any(isinstance(label, str) for label in labels)
+
+
+def _refuse_written_numbers(labels: list[Any], name: str) -> None:
+    """One `?` makes text of a column of measurements, which as categories would be of no use.
+
+    Whole numbers alone, such as postal codes, may well be categories.
+    """
+    if len(labels) <= MOST_WRITTEN_NUMBERS:
+        return
+    examples = []
+    for label in labels:
+        text = str(label).strip().lower()
+        if text and text not in NO_NUMBER and not NUMBER.fullmatch(text):
+            return
+        if not text.isdigit():
+            examples.append(label)
+    if examples:
+        raise ValueError(
+            f"column {name!r} of X holds numbers and text such as {examples[-1]!r}: convert it to "
+            "numbers, with NaN where they are missing, or give it a categorical type"
+        )
 
 
 def _encode(cells: list[Any], name: str, known: Any) -> tuple[Floats, list[Any]]:

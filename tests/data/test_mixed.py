@@ -71,3 +71,14 @@ def test_numbers_and_text_in_one_column_are_categories():
 def test_refusals(table, known, message):
     with pytest.raises((TypeError, ValueError), match=message):
         as_mixed_matrix(table, known)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, lambda table: np.c_[table["x0"]]])
+def test_measurements_written_as_text_are_refused(make):
+    codes, decimals = ([str(1000 + n * step) for n in range(40)] for step in (1, 0.25))
+    for cells in [decimals, [*decimals, "?"], [*codes, " NA"]]:
+        with pytest.raises(ValueError, match=r"'x0'.*convert it to numbers"):
+            as_mixed_matrix(make({"x0": cells}))
+        assert as_mixed_matrix(pd.DataFrame({"x0": cells}, dtype="category")).categories
+    for cells in [codes, [*decimals, "high"], [*decimals[:9], "?"]]:
+        assert as_mixed_matrix(make({"x0": cells})).categories == {0: sorted(cells)}
