@@ -7,21 +7,18 @@ Every series has MARGIN values of FAR on both sides. Matching FAR with FAR is fr
 value overflows to infinity. That makes the table's edges, and fills a first strip that is short.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine._runtime.intrinsics import is_set
 from fastmine._runtime.kernel import kernel
-from fastmine._runtime.lanes import WIDTH, absolute, load, spread
+from fastmine._runtime.lanes import WIDTH, absolute, first_lane, if_less, load, shifted, spread
 
 FAR = 1e300
 MARGIN = 2 * WIDTH
 
-_LANE = ir.IntType(32)
 _DIAGONALS = 2.0 * np.arange(WIDTH)  # from one lane to the next, column - row grows by two
 
 
@@ -32,33 +29,6 @@ class Series(NamedTuple):
     backwards: Floats  # `values` reversed
     starts: Longs
     lengths: Longs
-
-
-@intrinsic
-def _if_less(typing_context: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
-
-    return a(a, b, then, otherwise), generate
-
-
-@intrinsic
-def _shifted(typing_context: Any, lanes: Any, last: Any) -> Any:
-    """Each lane takes the value of the next one, and the last lane takes that of `last`."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        order = ir.VectorType(_LANE, WIDTH)(list(range(1, WIDTH + 1)))
-        return builder.shuffle_vector(args[0], args[1], order)
-
-    return lanes(lanes, last), generate
-
-
-@intrinsic
-def _first(typing_context: Any, lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.extract_element(args[0], _LANE(0))
-
-    return lanes.dtype(lanes), generate
 
 
 @kernel(inline=True)
@@ -75,14 +45,14 @@ def _sweep(series: Series, a: int, b: int, top: int, low: int, high: int, edge: 
     above = row[WIDTH - 1 :]
     off_centre = load(_DIAGONALS, 0) + (first - bottom - (low + high) / 2)
     half_band, blocked = spread((high - low) / 2), spread(np.inf)
-    left, up = blocked, _shifted(blocked, spread(row[WIDTH - 2]))
+    left, up = blocked, shifted(blocked, spread(row[WIDTH - 2]))
     for step in range(count):
         difference = x - load(y, step)
-        cost = _if_less(half_band, absolute(off_centre), blocked, difference * difference)
-        best = _if_less(up, left, up, left)  # `up` of the last step is this step's diagonal
-        up = _shifted(left, spread(above[step]))
-        left = cost + _if_less(up, best, up, best)
-        row[step] = _first(left)
+        cost = if_less(half_band, absolute(off_centre), blocked, difference * difference)
+        best = if_less(up, left, up, left)  # `up` of the last step is this step's diagonal
+        up = shifted(left, spread(above[step]))
+        left = cost + if_less(up, best, up, best)
+        row[step] = first_lane(left)
         off_centre = off_centre + 1.0
 
 

@@ -180,3 +180,30 @@ def power_of_two(typing_context: Any, exponents: Any) -> Any:
         return builder.bitcast(bits, vector.type)
 
     return exponents(LanesType(types.float64)), _on_lanes(emit)
+
+
+@intrinsic
+def if_less(typing_context: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
+
+    return a(a, b, then, otherwise), generate
+
+
+@intrinsic
+def shifted(typing_context: Any, lanes: Any, last: Any) -> Any:
+    """Each lane takes the value of the next one, and the last lane takes that of `last`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        order = ir.VectorType(cgutils.int32_t, WIDTH)(list(range(1, WIDTH + 1)))
+        return builder.shuffle_vector(args[0], args[1], order)
+
+    return lanes(lanes, last), generate
+
+
+@intrinsic
+def first_lane(typing_context: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(args[0], cgutils.int32_t(0))
+
+    return lanes.dtype(lanes), generate
