@@ -2,7 +2,6 @@
 
 import datetime
 import numbers
-import re
 from typing import Any, NamedTuple, TypeAlias
 
 import narwhals as nw
@@ -10,13 +9,12 @@ import numpy as np
 import scipy.sparse
 
 from fastmine._runtime.arrays import Floats
-from fastmine.data.cells import NO_NUMBER
+from fastmine.data.cells import NO_NUMBER, NUMBER
 from fastmine.data.matrix import as_matrix, default_names
 
 Categories: TypeAlias = dict[int, list[Any]]
 
 MOST_WRITTEN_NUMBERS = 32
-NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?")
 
 
 class MixedMatrix(NamedTuple):
