@@ -59,7 +59,7 @@ def in_doubt(
 
 def _is_faint(gram: Floats) -> bool:
     norms = np.sqrt(gram.diagonal())
-    return np.linalg.eigvalsh(gram / np.outer(norms, norms))[0] < VISIBLE_SHARE
+    return bool(np.linalg.eigvalsh(gram / np.outer(norms, norms))[0] < VISIBLE_SHARE)
 
 
 def polish(design: Design, penalties: Floats, path: Path, stopping: Stopping) -> Path:
