@@ -106,7 +106,7 @@ class _Problem:
             self.Z = Columns(triangle, np.zeros(design.n_columns), np.zeros(len(triangle)))
 
     def can_hold(self, coef: Floats) -> bool:
-        cells = np.count_nonzero(coef) * self.Z.roots.size
+        cells = int(np.count_nonzero(coef)) * self.Z.roots.size
         return not self.design.is_sparse or cells <= MOST_SPARSE_CELLS
 
     def solve(
