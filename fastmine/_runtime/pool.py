@@ -9,6 +9,7 @@ import itertools
 import math
 import numbers
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -32,9 +33,11 @@ _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """Resolve `n_jobs`: None follows CPU affinity and joblib's limit, -1 is all cores."""
+    """Resolve `n_jobs`: None follows CPU affinity, joblib and Dask; -1 is all cores."""
     if n_jobs is None:
-        return numba.config.NUMBA_NUM_THREADS
+        # A Dask worker has a thread for each core already. It marks those that are in a task.
+        dask_thread = getattr(sys.modules.get("distributed.utils"), "thread_state", None)
+        return 1 if hasattr(dask_thread, "execution_state") else numba.config.NUMBA_NUM_THREADS
     if isinstance(n_jobs, bool) or not isinstance(n_jobs, numbers.Integral):
         raise TypeError(f"n_jobs must be a whole number or None, not {n_jobs!r}")
     if n_jobs == 0:
