@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastmine._kernels.itemsets.index import Index, insert_sets, mark_covered
-from fastmine._runtime.arrays import Array, Bools
+from fastmine._runtime.arrays import Array, Bools, kernel_array
 from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag
 from fastmine.data.limits import check_limit
 from fastmine.patterns.engines.plan import Found, Run
@@ -25,7 +25,9 @@ def build_index(sets: Found, spare_sets: int = 0, spare_items: int = 0) -> Index
 
 
 def _with_room(values: Array, spare: int) -> Array:
-    return np.concatenate([values, np.empty(spare, values.dtype)]) if spare else values
+    if spare:
+        return np.concatenate([values, np.empty(spare, values.dtype)])
+    return kernel_array(values, values.dtype)  # a result from another process may be read-only
 
 
 def spans_of(size: int) -> list[tuple[int, int]]:
