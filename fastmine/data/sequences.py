@@ -54,6 +54,7 @@ class Sequences:
         """Sequences from a frame with one item, or one list of items, a row, in any order.
 
         Rows of equal sequence and time make one event. Sequences come in the order of their ids.
+        A Dask frame is not read here: the result stands for its sequences, for mining on a cluster.
 
         sequence: the column of ids, or several.
         time: a column of numbers, dates or durations, or of text that spells them; or a date
@@ -65,6 +66,10 @@ class Sequences:
         from fastmine.data.frames import FrameTable
 
         rules = EventRules(None, TimeRules(day_first, decimal, time_format), drop_missing)
+        if hasattr(type(frame), "__dask_graph__"):
+            from fastmine.distributed import long_sequences
+
+            return long_sequences(frame, sequence, time, item, rules)  # type: ignore[return-value]
         return cls._from_events(*read_event_table(FrameTable(frame), sequence, time, item, rules))
 
     @classmethod

@@ -55,9 +55,14 @@ class Transactions:
 
         `basket` is the column of basket ids, or a list of columns that together give the id.
         `attributes` are columns with one value a basket, which `attribute` gives back.
+        A Dask frame is not read here: the result stands for its baskets, for mining on a cluster.
         """
         from fastmine.data.frames import FrameTable
 
+        if hasattr(type(frame), "__dask_graph__"):
+            from fastmine.distributed import long_baskets
+
+            return long_baskets(frame, basket, item, attributes)  # type: ignore[return-value]
         return cls._from_packed(*read_long(FrameTable(frame), basket, item, attributes))
 
     @classmethod

@@ -18,6 +18,7 @@ from fastmine.patterns.engines.mining import (
 )
 from fastmine.patterns.engines.plan import NO_CODES, Found, Query, Run
 from fastmine.patterns.limits import MAX_RESULTS, result_limit, working_limit
+from fastmine.patterns.remote import locate
 from fastmine.patterns.rescoring import counted_in
 from fastmine.patterns.selection import matching
 from fastmine.patterns.top_k import highest, most_frequent
@@ -94,6 +95,7 @@ def frequent_itemsets(
     max_results: int | None = MAX_RESULTS,
     n_jobs: int | None = None,
     progress: bool = True,
+    client: Any = None,
 ) -> Itemsets:
     """Find the itemsets that at least a share `min_support`, or `min_count`, of baskets hold.
 
@@ -107,8 +109,9 @@ def frequent_itemsets(
     max_results: past this many, raise `TooManyPatterns`; None for no limit.
     n_jobs: threads; None for as many as the process may use.
     progress: show a bar on long work, in terminals and notebooks.
+    client: a Dask client to search on; `baskets` may then be a Dask bag, or `from_long` of a frame.
     """
-    baskets = Transactions(baskets)
+    baskets, searched = locate(baskets, client, Transactions)
     frequency = checked_frequency(baskets, min_support, min_count, top_k, kind)
     query = checked_query(
         baskets, frequency, kind, (min_length, max_length), require, exclude, min_cross_support
@@ -118,7 +121,7 @@ def frequent_itemsets(
 
     def mine(min_count: int, limit: int) -> Itemsets:
         at_count = query._replace(min_count=min_count)
-        found = find_itemsets(baskets, at_count, algorithm, run._replace(limit=limit))
+        found = find_itemsets(searched, at_count, algorithm, run._replace(limit=limit))
         return Itemsets._wrap(found, baskets, n_jobs)
 
     if frequency.top_k is None:
@@ -143,18 +146,19 @@ def count_itemsets(
     min_cross_support: float = 0.0,
     n_jobs: int | None = None,
     progress: bool = True,
+    client: Any = None,
 ) -> dict[int, int]:
     """How many itemsets of each length `frequent_itemsets` would find, without storing them.
 
     Apriori, and FP-Growth for closed or maximal sets, cannot count without storing.
     """
-    baskets = Transactions(baskets)
+    baskets, searched = locate(baskets, client, Transactions)
     frequency = checked_frequency(baskets, min_support, min_count, None, kind)
     query = checked_query(
         baskets, frequency, kind, (min_length, max_length), require, exclude, min_cross_support
     )
     run = checked_run("counting", n_jobs, MAX_RESULTS, progress)
-    return count_by_length(baskets, query, checked_algorithm(algorithm), run)
+    return count_by_length(searched, query, checked_algorithm(algorithm), run)
 
 
 def possible_counts(baskets: Transactions, query: Query) -> tuple[int, int]:

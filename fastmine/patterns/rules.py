@@ -22,6 +22,7 @@ from fastmine.patterns.itemsets import (
     possible_counts,
 )
 from fastmine.patterns.limits import MAX_RESULTS, working_limit
+from fastmine.patterns.remote import locate
 from fastmine.patterns.rule_table import Rules
 from fastmine.patterns.top_k import highest, most_frequent
 
@@ -48,6 +49,7 @@ def association_rules(
     max_results: int | None = MAX_RESULTS,
     n_jobs: int | None = None,
     progress: bool = True,
+    client: Any = None,
 ) -> Rules:
     """Find the rules X ⇒ Y whose union is frequent, with at least this confidence and lift.
 
@@ -59,8 +61,10 @@ def association_rules(
     The other options are those of `frequent_itemsets`, and apply to the union of X and Y.
     """
     given = baskets if isinstance(baskets, Itemsets) else None
-    baskets = Transactions(baskets) if given is None else given.baskets
-    if given is not None:
+    if given is None:
+        baskets, searched = locate(baskets, client, Transactions)
+    else:
+        baskets = given.baskets
         if kind != "all":
             raise ValueError("kind= needs baskets: give it to frequent_itemsets for these itemsets")
         if min_support is None and min_count is None:
@@ -80,7 +84,7 @@ def association_rules(
         if given is not None:
             return selected(given._found, baskets, at_count)
         roomy = run._replace(limit=working_limit(run.limit))
-        return find_itemsets(baskets, _narrowed(at_count, baskets, allowed), algorithm, roomy)
+        return find_itemsets(searched, _narrowed(at_count, baskets, allowed), algorithm, roomy)
 
     def mine(min_count: int, limit: int) -> Rules:
         sets = unions(min_count)

@@ -9,7 +9,7 @@ from fastmine._kernels.itemsets import apriori
 from fastmine._kernels.itemsets.apriori import Level
 from fastmine._kernels.itemsets.rows import Rows
 from fastmine._runtime.arrays import Array, Ints, Longs
-from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag
+from fastmine._runtime.pool import even_ranges, run_tasks
 from fastmine.patterns.engines.counting import count_ranked
 from fastmine.patterns.engines.depth_first import check_number
 from fastmine.patterns.engines.eclat import prepare_eclat
@@ -80,7 +80,7 @@ class _Guard:
 
 
 def _pairs(plan: Plan, rows: Rows, run: Run, guard: _Guard) -> tuple[Level, Longs]:
-    ranks, stop = plan.code_of.size, stop_flag()
+    ranks, stop = plan.code_of.size, run.flag()
     guard.allow(int(np.minimum(np.arange(ranks), rows.first[-1] // plan.goal.min_count).sum()))
 
     def count(span: tuple[int, int]) -> list[Array]:
@@ -111,7 +111,7 @@ def _next_level(
     size, length = level.ranks.shape
     joins = offsets_of(np.arange(size) - children[level.subsets[:, -1]])
     guard.allow(int(joins[-1]))
-    last_of, stop = level.ranks[:, -1].copy(), stop_flag()
+    last_of, stop = level.ranks[:, -1].copy(), run.flag()
 
     def extend(span: tuple[int, int]) -> tuple[Ints, Ints, Longs]:
         out = Level(*np.empty((2, joins[span[1]] - joins[span[0]], length + 1), np.int32))

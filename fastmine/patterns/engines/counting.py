@@ -10,6 +10,7 @@ from fastmine._runtime.vectors import WORD_BLOCK
 from fastmine.data.transactions import Transactions
 from fastmine.patterns.engines.depth_first import aligned_empty
 from fastmine.patterns.engines.rows import sorted_rows
+from fastmine.patterns.remote import Remote
 from fastmine.results.columns import LabelSets
 
 BITSET_WORDS = 1 << 18
@@ -30,6 +31,8 @@ def count_ranked(rows: Rows, offsets: Longs, ranks: Ints, stop: Longs) -> Longs:
 
 def recount(baskets: Transactions, offsets: Longs, codes: Ints, threads: int) -> Longs:
     """How many baskets hold each of these non-empty sets of distinct item codes."""
+    if isinstance(baskets, Remote):
+        return baskets._on_cluster().recount(offsets, codes)
     used = np.flatnonzero(np.bincount(codes, minlength=1))
     rarest_first = used[np.argsort(baskets._item_counts[used], kind="stable")].astype(np.int32)
     place = np.empty(baskets._item_counts.size, np.int32)

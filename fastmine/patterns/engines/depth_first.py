@@ -22,7 +22,7 @@ from fastmine._kernels.itemsets.walk import (
     Walk,
 )
 from fastmine._runtime.arrays import Array, Ints, Longs
-from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag
+from fastmine._runtime.pool import even_ranges, run_tasks
 from fastmine._runtime.vectors import BLOCK
 from fastmine.patterns.engines.plan import Found, Plan, Run
 from fastmine.patterns.engines.rows import longest_basket
@@ -106,7 +106,7 @@ def read_logs(
     plan: Plan, new_walker: Callable[[], Walker], run: Run, read: Callable[[Ints], Result]
 ) -> list[Result]:
     """Search all roots; return `read(piece)` for each piece of log, in the order of the roots."""
-    stop, mine = stop_flag(), threading.local()
+    stop, mine = run.flag(), threading.local()
     is_small = plan.code_of.size <= 12 and len(plan.baskets) < ROWS_PER_THREAD
     threads = 1 if is_small else run.threads
 
@@ -135,25 +135,32 @@ class Piece(NamedTuple):
     log: Ints
     rows: int
     items: int
+    code_of: Ints  # for the ranks in the log
 
 
-def _gather(plan: Plan, new_walker: Callable[[], Walker], run: Run, budget: Budget) -> list[Piece]:
-    def keep(log: Ints) -> Piece:
-        rows, items = map(round, logs.measure(log, plan.goal))
-        kept = log if budget.spend(rows, log.nbytes) else log[:0]
-        return Piece(kept.copy(), rows, items + rows * plan.required.size)
+def measured(plan: Plan, log: Ints) -> Piece:
+    rows, items = map(round, logs.measure(log, plan.goal))
+    return Piece(log, rows, items + rows * plan.required.size, plan.code_of)
 
+
+def keep(plan: Plan, budget: Budget, log: Ints) -> Piece:
+    """A copy of the log if the budget has room for it, and otherwise only its size."""
+    piece = measured(plan, log)
+    return piece._replace(log=(log if budget.spend(piece.rows, log.nbytes) else log[:0]).copy())
+
+
+def gather(plan: Plan, new_walker: Callable[[], Walker], run: Run, budget: Budget) -> list[Piece]:
     budget.spend(plan.required_is_result, 0)
-    return read_logs(plan, new_walker, run, keep)
+    return read_logs(plan, new_walker, run, functools.partial(keep, plan, budget))
 
 
 def check_number(plan: Plan, new_walker: Callable[[], Walker], run: Run) -> None:
     """Raise `TooManyPatterns` as soon as the search passes the limit, storing nothing."""
-    _gather(plan, new_walker, run, Budget(run.limit, too_many_itemsets, 0))
+    gather(plan, new_walker, run, Budget(run.limit, too_many_itemsets, 0))
 
 
 def collect(plan: Plan, new_walker: Callable[[], Walker], run: Run) -> Found:
-    search = functools.partial(_gather, plan, new_walker, run)
+    search = functools.partial(gather, plan, new_walker, run)
     return spell_out(plan, within_budget(search, run.limit, too_many_itemsets), run.threads)
 
 
@@ -166,7 +173,7 @@ def spell_out(plan: Plan, pieces: list[Piece], threads: int) -> Found:
     found.offsets[alone] = items[0]
     found.codes[: items[0]] = required[: items[0]]
     found.counts[:alone] = len(plan.baskets)
-    size = path_size(plan) + required.size + BLOCK
+    size = plan.code_of.size + 2 + required.size + BLOCK
 
     def write(span: tuple[int, int]) -> None:
         work = logs.Spelling(*np.empty((4, size), np.int32))
@@ -179,7 +186,7 @@ def spell_out(plan: Plan, pieces: list[Piece], threads: int) -> Found:
                 found.codes[items[i] : items[i + 1]],
                 items[i],
             )
-            logs.spell_out(pieces[i].log, plan.code_of, plan.goal, work, out)
+            logs.spell_out(pieces[i].log, pieces[i].code_of, plan.goal, work, out)
 
     threads = min(threads, 1 + rows[-1] // ROWS_PER_THREAD)
     run_tasks(write, even_ranges(len(pieces), 8 * threads), threads)

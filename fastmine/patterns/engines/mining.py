@@ -16,6 +16,7 @@ from fastmine.patterns.engines.index import covered
 from fastmine.patterns.engines.plan import Found, Plan, Query, Run, make_plan
 from fastmine.patterns.engines.rows import sorted_rows
 from fastmine.patterns.limits import TooManyPatterns, too_many, too_many_itemsets, working_limit
+from fastmine.patterns.remote import Remote
 from fastmine.patterns.thresholds import UNLIMITED, lenient
 
 ALGORITHMS = ("apriori", "eclat", "fpgrowth")
@@ -45,21 +46,23 @@ def choose_algorithm(plan: Plan) -> str:
     return "fpgrowth" if rows >= MANY_BASKETS and work > break_even * cells else "eclat"
 
 
-def _depth_first(
-    baskets: Transactions, query: Query, algorithm: str, run: Run
-) -> tuple[Plan, Callable[[], depth_first.Walker], Run]:
-    plan = make_plan(baskets, query)
+def prepare_walkers(plan: Plan, algorithm: str, threads: int) -> Callable[[], depth_first.Walker]:
     name = choose_algorithm(plan) if algorithm == "auto" else algorithm
     prepare = prepare_eclat if name == "eclat" else prepare_fpgrowth
-    return plan, prepare(plan, run.threads), run
+    return prepare(plan, threads)
 
 
 def find_itemsets(baskets: Transactions, query: Query, algorithm: str, run: Run) -> Found:
     if query.kind != "all" and algorithm in ("apriori", "fpgrowth"):
         return _filter_from_all(baskets, query, algorithm, run)
     if algorithm == "apriori":  # it needs every subset of a candidate
-        return collect_apriori(make_plan(baskets, query._replace(touching=None)), run)
-    return depth_first.collect(*_depth_first(baskets, query, algorithm, run))
+        query = query._replace(touching=None)
+    if isinstance(baskets, Remote):
+        return baskets._on_cluster().collect(query, algorithm, run)
+    plan = make_plan(baskets, query)
+    if algorithm == "apriori":
+        return collect_apriori(plan, run)
+    return depth_first.collect(plan, prepare_walkers(plan, algorithm, run.threads), run)
 
 
 def count_by_length(
@@ -69,7 +72,10 @@ def count_by_length(
         found = find_itemsets(baskets, query, algorithm, run)
         numbers = np.bincount(np.diff(found.offsets)).tolist()
         return {length: number for length, number in enumerate(numbers) if number}
-    return depth_first.count_by_length(*_depth_first(baskets, query, algorithm, run))
+    if isinstance(baskets, Remote):
+        return baskets._on_cluster().count_by_length(query, algorithm, run)
+    plan = make_plan(baskets, query)
+    return depth_first.count_by_length(plan, prepare_walkers(plan, algorithm, run.threads), run)
 
 
 def compile_algorithms(algorithms: Collection[str], kind: str) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastmine._kernels.itemsets.walk import Goal, Roots
 from fastmine._runtime.arrays import Array, Bools, Ints, Longs
+from fastmine._runtime.pool import stop_flag
 from fastmine.data.transactions import Transactions
 from fastmine.patterns.thresholds import KINDS, UNLIMITED, lenient
 from fastmine.results.columns import offsets_of
@@ -33,6 +34,10 @@ class Run(NamedTuple):
     threads: int
     limit: int = UNLIMITED
     title: str | None = None  # of the progress bar
+    stop: Longs | None = None  # lets another thread end the search
+
+    def flag(self) -> Longs:
+        return stop_flag() if self.stop is None else self.stop
 
 
 class Found(NamedTuple):
@@ -74,12 +79,21 @@ class Plan(NamedTuple):
 
 
 def make_plan(baskets: Transactions, query: Query) -> Plan:
+    return plan_among(holders(baskets, query), baskets._item_counts, query)
+
+
+def holders(baskets: Transactions, query: Query) -> Transactions:
+    """The baskets that hold the required items."""
     required = np.unique(query.required)
-    overall = baskets._item_counts
-    if required.size:
-        impossible = required[0] < 0 or np.isin(required, query.excluded).any()
-        baskets = baskets[:0] if impossible else baskets[baskets._packed.holding(required)]
-        required = required[required >= 0]
+    if not required.size:
+        return baskets
+    impossible = required[0] < 0 or np.isin(required, query.excluded).any()
+    return baskets[:0] if impossible else baskets[baskets._packed.holding(required)]
+
+
+def plan_among(baskets: Transactions, overall: Longs, query: Query) -> Plan:
+    """Plan from the number of `holders` and their item counts, and the counts in all baskets."""
+    required = np.unique(query.required[query.required >= 0])
     counts = baskets._item_counts
     frequent = counts >= query.min_count
     frequent[query.excluded[query.excluded >= 0]] = frequent[required] = False

@@ -9,9 +9,10 @@ from fastmine._runtime.arrays import Longs
 from fastmine._runtime.pool import thread_count
 from fastmine.data.labels import codes_of
 from fastmine.data.sequences import Sequences
-from fastmine.data.time_limits import time_limits
+from fastmine.data.time_limits import TimeLimits, time_limits
 from fastmine.patterns.counted import CountedPatterns
 from fastmine.patterns.limits import MAX_RESULTS, result_limit, working_limit
+from fastmine.patterns.remote import Remote, locate
 from fastmine.patterns.sequential.search import Query, mine
 from fastmine.patterns.sequential.tree import PatternColumn
 from fastmine.patterns.thresholds import KINDS, choice, frequency, length_limits
@@ -56,6 +57,7 @@ def frequent_sequences(
     max_results: int | None = MAX_RESULTS,
     n_jobs: int | None = None,
     progress: bool = True,
+    client: Any = None,
 ) -> SequencePatterns:
     """Find the patterns of events that enough sequences hold, in order.
 
@@ -68,10 +70,11 @@ def frequent_sequences(
     max_gap, min_gap, max_span: inclusive limits on the time from one event of a match to the next,
         and from its first to its last. For dates they are timedeltas, or text such as "30min".
     max_results: more patterns than this raise `TooManyPatterns`; None allows any number.
+    client: a Dask client to search on; `sequences` may then be a bag, or `from_long` of a frame.
     """
-    sequences = Sequences(sequences)
+    sequences, searched = locate(sequences, client, Sequences)
     query = checked_query(
-        sequences,
+        searched,
         min_support,
         top_k,
         max_results,
@@ -89,7 +92,7 @@ def frequent_sequences(
     )
 
     def find(query: Query) -> SequencePatterns:
-        return SequencePatterns(mine(sequences, query), sequences, query)
+        return SequencePatterns(mine(searched, query), sequences, query)
 
     return most_frequent_of(find, sequences, query)
 
@@ -120,12 +123,18 @@ def checked_query(
         *length_limits(min_length, max_length),
         required=item_codes(sequences, require, "require"),
         excluded=item_codes(sequences, exclude, "exclude"),
-        limits=time_limits(sequences._events, min_gap, max_gap, max_span),
+        limits=_limits_for(sequences, min_gap, max_gap, max_span),
         max_results=result_limit(max_results),
         max_candidates=working_limit(result_limit(max_results)),
         threads=thread_count(n_jobs),
         progress=bool(progress),
     )
+
+
+def _limits_for(sequences: Sequences, *given: Any) -> TimeLimits:
+    if isinstance(sequences, Remote):
+        return sequences._on_cluster().time_limits(*given)
+    return time_limits(sequences._events, *given)
 
 
 def most_frequent_of(

@@ -10,6 +10,7 @@ from fastmine._runtime.arrays import Bools, Longs
 from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag
 from fastmine.data.sequences import Sequences
 from fastmine.patterns.limits import MAX_RESULTS, TooManyPatterns, result_limit, too_many
+from fastmine.patterns.remote import locate
 from fastmine.patterns.sequential.mining import (
     SequencePatterns,
     checked_query,
@@ -79,6 +80,7 @@ def sequential_rules(
     max_consequent_length: int | None = None,
     top_k: int | None = None,
     max_results: int | None = MAX_RESULTS,
+    client: Any = None,
     **options: Any,
 ) -> SequentialRules:
     """Cut frequent patterns, between two events, into rules P ⇒ Q.
@@ -92,14 +94,14 @@ def sequential_rules(
     """
     given = sequences if isinstance(sequences, SequencePatterns) else None
     if given is None:
-        sequences = Sequences(sequences)
-        query = checked_query(sequences, min_support, top_k, max_results, **options)
+        sequences, searched = locate(sequences, client, Sequences)
+        query = checked_query(searched, min_support, top_k, max_results, **options)
     elif options or min_support is not None:
         name = next(iter(options), "min_support")
         raise TypeError(f"{name} is for mining: select among the patterns, or pass the sequences")
     else:
         top_k = None if top_k is None else whole_number("top_k", top_k)
-        sequences = given.sequences
+        sequences = searched = given.sequences
         query = given._query._replace(top_k=top_k, max_results=result_limit(max_results))
     confidence = lenient(ratio("min_confidence", min_confidence or 0.0))
     bars = Bars(confidence, lenient(ratio("min_lift", min_lift or 0.0, math.inf)), len(sequences))
@@ -113,8 +115,8 @@ def sequential_rules(
 
     def find(query: Query) -> SequentialRules:
         roomy = query._replace(max_results=query.max_candidates)
-        patterns = mine(sequences, roomy) if given is None else given._patterns
-        tree, nodes = _among_all(patterns, sequences, roomy)
+        patterns = mine(searched, roomy) if given is None else given._patterns
+        tree, nodes = _among_all(patterns, searched, roomy)
         may_follow = ~tree.holds_any(not_after) & (tree.lengths <= longest)
         cuts = Cuts(*tree.cuts(), tree.counts, ~tree.holds_any(not_before), may_follow)
         return SequentialRules(tree, _cut(cuts, bars, nodes, query), sequences)

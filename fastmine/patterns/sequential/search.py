@@ -6,6 +6,7 @@
 import contextlib
 import functools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ from fastmine.data.events import Events
 from fastmine.data.sequences import Sequences
 from fastmine.data.time_limits import TimeLimits
 from fastmine.patterns.limits import Budget, TooManyPatterns, too_many, within_budget
+from fastmine.patterns.remote import Remote
 from fastmine.patterns.sequential.layout import Workspace, batches_of, database_of
 from fastmine.patterns.sequential.tree import PatternColumn, PatternTree
 from fastmine.patterns.thresholds import UNLIMITED
@@ -91,15 +93,18 @@ def _comparing_is_quicker(tree: PatternTree) -> bool:
     return parts.sum(dtype=np.int64) <= PARTS_A_SEQUENCE * tree.counts.sum(dtype=np.int64)
 
 
-def find_nodes(sequences: Sequences, query: Query, first_items: Longs | None = None) -> Ints:
+def find_nodes(
+    sequences: Sequences, query: Query, first_items: Longs | None = None, stop: Longs | None = None
+) -> Ints:
     """The tree rows of the patterns that start with `first_items`, or with any item.
 
     A pattern's first item is the lowest code of its first event. `sequences` need be only those
     that hold one of `first_items`, whole: so do all that hold a longer pattern around one.
     """
-    kept = sequences._item_counts >= query.min_count
-    kept[query.excluded[query.excluded >= 0]] = False
-    if (query.required < 0).any() or not kept[query.required].all() or not kept.any():
+    if isinstance(sequences, Remote):
+        return sequences._on_cluster().find_nodes(query)
+    kept = kept_items(sequences._item_counts, query)
+    if not kept.any():
         return NO_ROWS
     codes = np.flatnonzero(kept)
     database = database_of(_holding_all(sequences._events, query.required), kept, query.limits)
@@ -109,14 +114,26 @@ def find_nodes(sequences: Sequences, query: Query, first_items: Longs | None = N
         roots = roots[np.isin(codes[roots], first_items)]
     batches = batches_of(roots, sizes[roots], query.threads)
     goal = _goal(query, np.searchsorted(codes, query.required).astype(np.int32))
-    search = functools.partial(_search, database, goal, batches, query)
-    if query.compares_afterwards:
-        rows = within_budget(search, query.max_candidates, _too_many_candidates)
-    else:
-        rows = within_budget(search, query.max_results, lambda limit: _too_many(query))
+    stop = stop_flag() if stop is None else stop
+    search = functools.partial(_search, database, goal, batches, query, stop)
+    rows = within_budget(search, *node_limit(query))
     old_steps = (2 * codes[:, None] + np.arange(2)).astype(np.int32).ravel()
     rows[:, STEP] = old_steps[rows[:, STEP]]
     return rows
+
+
+def kept_items(item_counts: Longs, query: Query) -> Bools:
+    """The items that a pattern can have: none, unless the required ones are among them."""
+    kept = item_counts >= query.min_count
+    kept[query.excluded[query.excluded >= 0]] = False
+    return kept & ((query.required >= 0).all() and kept[query.required].all())
+
+
+def node_limit(query: Query) -> tuple[int, Callable[[int], Exception]]:
+    """The most patterns that `find_nodes` may find, and the error for more."""
+    if query.compares_afterwards:
+        return query.max_candidates, _too_many_candidates
+    return query.max_results, lambda limit: _too_many(query)
 
 
 def settle(tree: PatternTree, query: Query) -> PatternColumn:
@@ -151,9 +168,9 @@ def _goal(query: Query, required: Ints) -> Goal:
 
 
 def _search(
-    database: Database, goal: Goal, batches: list[Ints], query: Query, budget: Budget
+    database: Database, goal: Goal, batches: list[Ints], query: Query, stop: Longs, budget: Budget
 ) -> Ints:
-    space, stop = Workspace(database, goal.required.size), stop_flag()
+    space = Workspace(database, goal.required.size)
     may_dive = query.kind == "all" and not goal.has_max_gap and not goal.required.size
     dives = iter([may_dive])
 

@@ -1,0 +1,83 @@
+"""Mining on Dask: two workers against one, data larger than their memory, and bytes sent."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import dask.dataframe as dd
+
+import fastmine as fm
+from benchmarks.cluster_workloads import dense_baskets, local_client, sparse_baskets, write_copies
+from benchmarks.harness import best_time, print_table
+from benchmarks.tables.reading import peak_memory
+from fastmine.distributed.itemsets import project
+from fastmine.distributed.parts import BasketPart
+from fastmine.distributed.shards import balanced
+from fastmine.patterns.engines.plan import Query, make_plan
+
+LONG_BASKETS, LONG_SUPPORT = 500_000, 0.019
+WORKER_BYTES = 600_000_000
+COPIES = 62
+MIN_COUNT = 500  # in one copy
+
+
+def main():
+    print_scaling()
+    print_large_table()
+    print_bytes_sent()
+
+
+def print_scaling():
+    mine = partial(fm.frequent_itemsets, dense_baskets(LONG_BASKETS), LONG_SUPPORT, kind="maximal")
+    runs = {}
+    for name, n_workers in [("One worker", 1), ("Two workers", 2)]:
+        with local_client(n_workers) as client:
+            runs[name] = best_time(partial(mine, client=client))
+    runs["No cluster, two threads"] = best_time(partial(mine, n_jobs=2))
+    (base, first), *_ = runs.values()
+    assert len({(len(found), found["count"].sum()) for _, found in runs.values()}) == 1
+    rows = [[name, f"{time:.1f}", f"{base / time:.2f}×"] for name, (time, _) in runs.items()]
+    print_table(f"{len(first):,} maximal itemsets", ["Run", "Seconds", "Speed"], rows)
+
+
+def print_large_table():
+    shop = sparse_baskets()
+    expected = fm.frequent_itemsets(shop, min_count=MIN_COUNT).to_dict()
+    with tempfile.TemporaryDirectory() as folder, local_client(2, WORKER_BYTES) as client:
+        size, workers = write_copies(shop, COPIES, Path(folder)), set(client.nthreads())
+        baskets = fm.Transactions.from_long(dd.read_parquet(folder), "basket", "item")
+        mine = partial(fm.frequent_itemsets, baskets, min_count=COPIES * MIN_COUNT, client=client)
+        (first, found), (second, _) = (best_time(mine, repeats=1) for _ in range(2))
+        restarts = len(workers - set(client.nthreads()))
+        peak = max(client.run(peak_memory).values())
+    assert found.to_dict() == {itemset: COPIES * count for itemset, count in expected.items()}
+    row = {
+        "Baskets": f"{len(found.baskets):,}",
+        "Table in memory, MB": f"{size / 1e6:,.0f}",
+        "Both workers' limit, MB": f"{2 * WORKER_BYTES / 1e6:,.0f}",
+        "Peak of a worker, MB": f"{peak / 1e6:,.0f}",
+        "Workers lost": restarts,
+        "Itemsets": f"{len(found):,}",
+        "Read and mine, s": f"{first:.0f}",
+        "Mine again, s": f"{second:.0f}",
+    }
+    print_table("Parquet larger than the workers' memory", row, [row.values()])
+
+
+def print_bytes_sent():
+    shop, rows = sparse_baskets(), []
+    part = BasketPart.of(shop)
+    for min_count in (MIN_COUNT, MIN_COUNT // 10):
+        plan = make_plan(shop, Query(min_count))
+        ranks = plan.roots.ranks
+        for number in (12, 1000):
+            shards = [ranks[group] for group in balanced(plan.counts[ranks], number)]
+            sent = [
+                sum(piece.sizes.nbytes + piece.items.nbytes for piece in pieces) / len(shop)
+                for whole in (False, True)
+                for pieces in [project(shop.labels.size, plan.code_of, whole, shards, part)]
+            ]
+            share = f"{plan.counts.sum() / len(shop):.1f}"
+            rows.append([f"{min_count / len(shop):.2%}", share, number, *map(round, sent)])
+    header = ["Support", "Frequent items a basket", "Shards", "All", "Closed or maximal"]
+    print_table("Bytes sent to the shards, for a basket of ten items", header, rows)

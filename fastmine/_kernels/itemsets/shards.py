@@ -1,0 +1,30 @@
+"""The baskets that one shard of a search needs, as in parallel FP-Growth (Li et al. 2008)."""
+
+from fastmine._kernels.itemsets.rows import Rows
+from fastmine._runtime.arrays import Bytes, Ints, Longs, signed
+from fastmine._runtime.kernel import kernel
+
+
+@kernel
+def project_on_roots(
+    rows: Rows, roots: Longs, whole: bool, taken: Bytes, sizes: Ints, ranks: Ints
+) -> tuple[int, int]:
+    """Copy each row that holds a root: `whole`, or up to its highest root. Count rows and ranks.
+
+    `roots` descend, and `taken` has a zero for each cell.
+    """
+    end = rows.first.size - 2
+    n_rows = written = 0
+    for root in roots:
+        highest = end - 1 if whole else root
+        for start in rows.starts[rows.first[root] : rows.first[root + 1]]:
+            if not taken[start]:
+                taken[start] = 1
+                row, out, size = rows.cells[start:], ranks[written:], 0
+                while signed(row[size]) <= highest:
+                    out[size] = row[size]
+                    size += 1
+                sizes[n_rows] = size
+                n_rows += 1
+                written += size
+    return n_rows, written

@@ -1,0 +1,291 @@
+"""Everything that needs a cluster, which takes seconds to start and so is shared."""
+
+import os
+import pickle
+import random
+import signal
+import threading
+import time
+
+import dask.bag as db
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import fastmine as fm
+from fastmine._runtime.pool import thread_count
+from fastmine.distributed import inputs, shards
+from tests.patterns import cases, sequence_cases
+
+SHOP = fm.shop_baskets(600)
+DENSE = fm.Transactions.from_onehot(np.random.default_rng(0).random((3000, 90)) < 0.7)
+VISITS = fm.random_sequences(200, 12, 6, event_size=1.5)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    cluster = LocalCluster(n_workers=2, **options)
+    with cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def few_shards(monkeypatch):
+    monkeypatch.setattr(shards, "SHARDS_A_THREAD", 2)
+
+
+def same(result, expected):
+    """Equal, and with no row twice."""
+    return len(result) == len(expected) and result.to_dict() == expected.to_dict()
+
+
+def long_frame(baskets):
+    rows = [(f"b{number}", item) for number, basket in enumerate(baskets) for item in basket]
+    return pd.DataFrame(rows, columns=["order", "product"]).sample(frac=1, random_state=0)
+
+
+def wait_until(condition, seconds=120):
+    give_up = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < give_up
+        time.sleep(0.02)
+
+
+def searching(client):
+    """The workers that are in a search, or in one that was cancelled."""
+
+    def is_searching(dask_worker):
+        return any("search" in str(key) for key in list(dask_worker.active_keys))
+
+    return [address for address, is_busy in client.run(is_searching).items() if is_busy]
+
+
+@pytest.mark.kernels
+def test_the_projection_of_baskets_on_shards():
+    from fastmine.distributed.itemsets import project
+    from fastmine.distributed.parts import BasketPart
+
+    rng = random.Random(0)
+    for _ in range(100):
+        baskets, whole = fm.Transactions(cases.small_baskets(rng)), rng.random() < 0.5
+        n_labels = baskets.labels.size
+        code_of = rng.sample(range(n_labels), rng.randint(0, n_labels))
+        roots = [rank for rank in reversed(range(len(code_of))) if rng.random() < 0.4]
+        ranked = baskets.labels[code_of].tolist()
+        rows = [sorted(ranked.index(i) for i in basket if i in ranked) for basket in baskets]
+        expected = [
+            [rank for rank in row if whole or rank <= max(held)]
+            for row in rows
+            if (held := set(row) & set(roots))
+        ]
+        shard, part = [np.array(roots, int)], BasketPart.of(baskets)
+        (piece,) = project(n_labels, np.array(code_of, np.int32), whole, shard, part)
+        assert sorted(piece.opened(len(code_of))) == sorted(expected)
+
+
+def test_shards_are_balanced():
+    weights = 1 / np.arange(10.0, 1000)
+    groups = shards.balanced(weights, 8)
+    assert np.sort(np.concatenate(groups)).tolist() == list(range(weights.size))
+    assert max(weights[group].sum() for group in groups) < 1.01 * weights.sum() / 8
+
+
+@pytest.mark.parametrize("seeds", [range(24), pytest.param(range(24, 240), marks=pytest.mark.slow)])
+def test_itemsets_with_any_options(client, few_shards, seeds):
+    for seed in seeds:
+        rng = random.Random(seed)
+        baskets, options = cases.small_baskets(rng), cases.random_options(rng)
+        options |= {"min_count": rng.randint(1, 3), "kind": cases.KINDS[seed % 3]}
+        options["algorithm"] = cases.ALGORITHMS[seed % 4]
+        data = db.from_sequence(baskets, npartitions=2) if rng.random() < 0.5 else baskets
+        expected = fm.frequent_itemsets(baskets, **options)
+        assert same(fm.frequent_itemsets(data, **options, client=client), expected), seed
+        if rng.random() < 0.4:
+            counted = fm.count_itemsets(data, **options, client=client)
+            assert counted == fm.count_itemsets(baskets, **options), seed
+
+
+@pytest.mark.parametrize("seeds", [range(18), pytest.param(range(18, 150), marks=pytest.mark.slow)])
+def test_sequences_with_any_options(client, few_shards, seeds):
+    for seed in seeds:
+        timed, options = sequence_cases.random_case(seed, cases.KINDS[seed % 3])
+        sequences = data = sequence_cases.as_sequences(timed)
+        if seed % 2:
+            rows = [(s, t, i) for s, run in enumerate(timed) for t, e in run for i in e or [None]]
+            frame = pd.DataFrame(rows, columns=[*"sti"]).sample(frac=1, random_state=0)
+            data = fm.Sequences.from_long(dd.from_pandas(frame, 3, sort=False), *"sti")
+        found = fm.frequent_sequences(data, **options, client=client)
+        assert same(found, fm.frequent_sequences(sequences, **options)), seed
+
+
+def test_parquet_with_a_baskets_rows_in_any_partition(client, tmp_path):
+    frame = long_frame(SHOP)
+    dd.from_pandas(pd.concat([frame, frame[:50]]), 4, sort=False).to_parquet(tmp_path)
+    baskets = fm.Transactions.from_long(dd.read_parquet(tmp_path), basket="Order", item="product")
+    for kind in cases.KINDS:
+        found = fm.frequent_itemsets(baskets, 0.01, kind=kind, client=client)
+        assert same(found, fm.frequent_itemsets(SHOP, 0.01, kind=kind))
+        rules = fm.association_rules(baskets, 0.02, 0.3, kind=kind, client=client)
+        expected = fm.association_rules(SHOP, 0.02, 0.3, kind=kind)
+        assert (len(rules), rules.n_tests) == (len(expected), expected.n_tests)
+        lines = [sorted(r.with_measures().to_csv().splitlines()) for r in (rules, expected)]
+        assert lines[0] == lines[1]
+    assert same(rules.non_redundant(), expected.non_redundant())
+    assert same(fm.frequent_itemsets(baskets, top_k=9), fm.frequent_itemsets(SHOP, top_k=9))
+    options = {"min_support": 0.01, "consequent": "milk", "top_k": 5, "rank_by": "lift"}
+    assert same(fm.association_rules(baskets, **options), fm.association_rules(SHOP, **options))
+
+
+def test_other_shapes_of_input(client, few_shards, tmp_path, monkeypatch):
+    expected = fm.frequent_itemsets(SHOP, 0.02)
+    pd.DataFrame({"items": list(SHOP)}).to_parquet(tmp_path / "lists.parquet", row_group_size=250)
+    lists = dd.read_parquet(
+        tmp_path / "lists.parquet", split_row_groups=True, dtype_backend="pyarrow"
+    )
+    frame = long_frame(SHOP)
+    halves = frame.assign(first=frame.order.str[:2], rest=frame.order.str[2:])
+    monkeypatch.setattr(inputs, "UPLOAD_SIZE", 1000)
+    for data in [
+        SHOP,
+        lists["items"],
+        db.concat([db.from_sequence([], 1), db.from_sequence(list(SHOP), npartitions=9)]).map(set),
+        fm.Transactions.from_long(lists, None, "items"),
+        fm.Transactions.from_long(dd.from_pandas(frame.set_index("order"), 2), "order", "product"),
+        fm.Transactions.from_long(dd.from_pandas(halves, 2), ["first", "rest"], "product"),
+    ]:
+        assert same(fm.frequent_itemsets(data, 0.02, client=client), expected)
+    assert fm.frequent_itemsets(SHOP, 0.5, client=client).baskets[0] == SHOP[0]
+    assert len(fm.frequent_itemsets([], 0.5, client=client)) == 0
+    mixed = [[1, 2], [1, 2], ["a", (1,)], ["a", 1]]
+    found = fm.frequent_itemsets(db.from_sequence(mixed, npartitions=2), 0.1, client=client)
+    assert same(found, fm.frequent_itemsets(mixed, 0.1))
+    for data in (VISITS, db.from_sequence(list(VISITS), npartitions=3)):
+        rules = fm.sequential_rules(data, 0.1, 0.3, kind="closed", client=client)
+        assert len(rules) and same(rules, fm.sequential_rules(VISITS, 0.1, 0.3, kind="closed"))
+
+
+@pytest.mark.parametrize(
+    ("times", "gap"), [(lambda t: pd.to_datetime(t, unit="h"), "90min"), (lambda t: t / 2, 0.5)]
+)
+def test_dates_and_fractional_times(client, few_shards, times, gap):
+    frame = pd.DataFrame({"s": [*"aabbccdd"], "t": [0, 1, 0, 2, 4, 6, 1, 2], "i": [*"xy" * 4]})
+    frame["t"] = times(frame["t"])
+    data = fm.Sequences.from_long(dd.from_pandas(frame, 8), *"sti")
+    found = fm.frequent_sequences(data, min_count=1, max_gap=gap, client=client)
+    assert sequence_cases.texts(found) == {"x": 4, "y": 4, "x>y": 2}
+
+
+def test_results_outlive_the_cluster(client):
+    with Client(client.scheduler.address, set_as_default=False) as own, own.as_current():
+        bag = db.from_sequence(list(SHOP), npartitions=2)
+        found, closed = (fm.frequent_itemsets(bag, 0.02, kind=k) for k in ("all", "maximal"))
+        saved = pickle.dumps(found)
+    assert b"distributed" not in saved
+    local = fm.frequent_itemsets(SHOP, 0.02)
+    for result in (found, pickle.loads(saved)):
+        assert repr(result.sort(["count", "itemset"])) == repr(local.sort(["count", "itemset"]))
+        assert same(fm.association_rules(result), fm.association_rules(local))
+        assert same(result.rescore(SHOP), local)
+    with pytest.raises(ValueError, match="out of reach"):
+        fm.association_rules(closed)
+    with pytest.raises(ValueError, match="in memory, but they are on Dask"):
+        fm.simpson_check(found.baskets, "gin", "limes", by="milk")
+
+
+def test_refusals(client):
+    frame = dd.from_pandas(long_frame(SHOP).assign(day="1/2/2024"), 2)
+    baskets = fm.Transactions.from_long(frame, "order", "product")
+    words = db.from_sequence(["milk", "tea"])
+    for message, call in {
+        "Transactions.from_long": lambda: fm.frequent_itemsets(frame, 0.1, client=client),
+        "give client=": lambda: fm.frequent_itemsets(baskets, 0.1),
+        "must be a blocking": lambda: fm.frequent_itemsets(SHOP, 0.1, client=client.cluster),
+        "expected sequences": lambda: fm.frequent_sequences(baskets, 0.1, client=client),
+        "must be a list of items": lambda: fm.count_itemsets(words, 0.1, client=client),
+        "must be a number": lambda: fm.frequent_sequences(VISITS, 0.1, max_gap="1h", client=client),
+        "not among the columns": lambda: fm.Transactions.from_long(frame, "id", "product"),
+        "attributes=": lambda: fm.Transactions.from_long(frame, "order", "day", attributes="day"),
+        "to_datetime": lambda: fm.Sequences.from_long(frame, "order", "day", "product"),
+        "lose their order": lambda: fm.Sequences.from_long(frame, "order", False, "product"),
+    }.items():
+        with pytest.raises((TypeError, ValueError), match=message):
+            call()
+
+
+def test_max_results_is_for_the_whole_cluster(client):
+    for mine, data in [(fm.frequent_itemsets, SHOP), (fm.frequent_sequences, VISITS)]:
+        number = len(mine(data, 0.05))
+        assert len(mine(data, 0.05, max_results=number, client=client)) == number
+        with pytest.raises(fm.TooManyPatterns, match=f"more than {number - 1:,} "):
+            mine(data, 0.05, max_results=number - 1, client=client)
+    with pytest.raises(fm.TooManyPatterns):
+        fm.frequent_itemsets(DENSE, min_count=10, max_results=10_000, client=client)
+    wait_until(lambda: not searching(client))
+    assert sum(fm.count_itemsets([range(70)], 1.0, client=client).values()) == 2**70 - 1
+
+
+def test_workers_with_little_room(client, monkeypatch):
+    monkeypatch.setattr(shards, "MOST_ROOM", 200)  # many shards, which count before they store
+    found = fm.frequent_itemsets(SHOP, 0.01, client=client)
+    assert same(found, fm.frequent_itemsets(SHOP, 0.01))
+
+
+def test_a_task_stays_on_one_thread(client):
+    assert client.submit(thread_count, None).result() == 1
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        lambda client: fm.count_itemsets(DENSE, min_count=10, client=client),
+        lambda client: fm.frequent_sequences(
+            np.random.default_rng(0).integers(0, 4, (20, 200)), 1.0, kind="maximal", client=client
+        ),
+    ],
+    ids=["itemsets", "sequences"],
+)
+def test_ctrl_c_stops_the_workers(client, search):
+    def interrupt():
+        wait_until(lambda: searching(client))
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threading.Thread(target=interrupt).start()
+            search(client)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    wait_until(lambda: not searching(client))
+    assert sum(client.run(kernel_threads).values()) == 0
+
+
+def kernel_threads():
+    for thread in threading.enumerate():
+        if thread.name == "fastmine":
+            thread.join(60)
+    return sum(thread.name == "fastmine" for thread in threading.enumerate())
+
+
+@pytest.mark.parametrize("is_frame", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_a_worker_is_killed_in_the_search(client, is_frame):
+    data = DENSE
+    if is_frame:
+        frame = dd.from_pandas(long_frame(DENSE), 4, sort=False)
+        data = fm.Transactions.from_long(frame, "order", "product")
+    processes, killed = client.run(os.getpid), []
+
+    def kill():
+        wait_until(lambda: killed.extend(searching(client)) or killed)
+        os.kill(processes[killed[0]], signal.SIGKILL)
+
+    killer = threading.Thread(target=kill)
+    killer.start()
+    counted = fm.count_itemsets(data, 0.165, client=client)
+    assert killed
+    killer.join()
+    assert counted == fm.count_itemsets(DENSE, 0.165)
+    client.wait_for_workers(2)
