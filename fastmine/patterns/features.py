@@ -1,0 +1,132 @@
+"""Mined itemsets as features for scikit-learn. Mining itself never imports this."""
+
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fastmine._kernels.itemsets.matching import Runs, list_matches
+from fastmine._runtime.arrays import Array, Ints, Longs, kernel_array
+from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag, thread_count
+from fastmine.data.labels import codes_of
+from fastmine.data.limits import check_limit
+from fastmine.data.transactions import Transactions
+from fastmine.patterns.engines.rows import threads_for
+from fastmine.patterns.itemsets import frequent_itemsets
+from fastmine.results.columns import LabelSets, offsets_of
+
+DEFAULT_SUPPORT = 0.01
+MAX_FEATURES = 1_000_000
+MAX_MATCHES = 2**31 - 1  # most of scikit-learn takes only 32-bit sparse indices
+
+
+class PatternFeatures(TransformerMixin, BaseEstimator):
+    """Turns baskets into a sparse matrix, with a 1 where a basket holds a mined itemset.
+
+    The parameters are those of `frequent_itemsets`. With none of the first three, the least
+    support is 1%. Columns go by falling count in the baskets given to `fit`.
+
+    itemsets_, counts_: each column's itemset, and that count.
+    """
+
+    def __init__(
+        self,
+        min_support: float | None = None,
+        *,
+        min_count: int | None = None,
+        top_k: int | None = None,
+        kind: str = "all",
+        min_length: int = 1,
+        max_length: int | None = None,
+        require: Any = None,
+        exclude: Any = None,
+        min_cross_support: float = 0.0,
+        max_results: int | None = MAX_FEATURES,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.min_support = min_support
+        self.min_count = min_count
+        self.top_k = top_k
+        self.kind = kind
+        self.min_length = min_length
+        self.max_length = max_length
+        self.require = require
+        self.exclude = exclude
+        self.min_cross_support = min_cross_support
+        self.max_results = max_results
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.string = True
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Mine `X`: `Transactions`, lists of labels or a column of lists. It is not kept."""
+        options = {name: getattr(self, name) for name in self.get_params(deep=False)}
+        if self.min_support is None and self.min_count is None and self.top_k is None:
+            options["min_support"] = DEFAULT_SUPPORT
+        found = frequent_itemsets(Transactions(X), **options, progress=False)
+        if not len(found):
+            raise ValueError("no itemset qualifies, so there is no feature: lower the threshold")
+        found = found.sort("itemset", descending=False).sort("count")
+        sets = found._patterns
+        used, codes = np.unique(sets.codes, return_inverse=True)
+        self._sets = LabelSets(sets.offsets, codes.astype(np.int32), sets.labels[used])
+        self.counts_ = found["count"].copy()
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        baskets = Transactions(X)  # once, since `X` may be an iterator
+        return self.fit(baskets).transform(baskets)
+
+    def transform(self, X: Any) -> Any:
+        """A CSR array with a row for each basket. Items that no itemset has are ignored."""
+        check_is_fitted(self)
+        baskets = Transactions(X)
+        ends, matches = _matches(baskets, self._sets, thread_count(self.n_jobs))
+        arrays = np.ones(matches.size), matches, ends.astype(np.int32)
+        return scipy.sparse.csr_array(arrays, shape=(len(baskets), len(self._sets)))
+
+    @property
+    def itemsets_(self) -> list[frozenset[Any]]:
+        check_is_fitted(self)
+        return self._sets.to_objects()
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Names such as "{bread, milk}"."""
+        check_is_fitted(self)
+        return np.array(self._sets.to_texts(), object)
+
+
+def _matches(baskets: Transactions, sets: LabelSets, threads: int) -> tuple[Longs, Ints]:
+    """Offsets, and the numbers of the sets that each basket holds."""
+    n_labels = baskets._labels.size
+    codes = _codes_among(baskets._labels, sets.labels.tolist()) % (n_labels + 1)
+    wanted = Runs(kernel_array(sets.offsets, np.int64), codes.astype(np.int32)[sets.codes])
+    spans, stop = even_ranges(len(baskets), threads_for(baskets, threads)), stop_flag()
+
+    def advance(cursors: Longs, matches: Ints) -> Longs:
+        def work(span: tuple[int, int]) -> None:
+            some = Runs(baskets._offsets[span[0] : span[1] + 1], baskets._items)
+            holders = np.zeros(n_labels + 1, np.uint64)  # the last is for absent items
+            list_matches(some, wanted, holders, cursors[slice(*span)], matches, stop)
+
+        run_tasks(work, spans, threads, stop=stop)
+        return cursors
+
+    offsets = offsets_of(advance(np.zeros(len(baskets), np.int64), np.empty(0, np.int32)))
+    check_limit(int(offsets[-1]), MAX_MATCHES, "ones in a matrix of features")
+    matches = np.empty(offsets[-1], np.int32)
+    advance(offsets[:-1].copy(), matches)
+    return offsets, matches
+
+
+def _codes_among(labels: Array, wanted: list[Any]) -> Longs:
+    """Integers where text was fitted, or the reverse, are an error unless both were fitted."""
+    if len(set(map(type, wanted))) > 1:
+        labels = np.append(labels.astype(object), np.array([None]))
+    return codes_of(labels, wanted, "a fitted itemset")
