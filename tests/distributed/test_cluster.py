@@ -146,7 +146,7 @@ def test_other_shapes_of_input(client, few_shards, tmp_path, monkeypatch):
         tmp_path / "lists.parquet", split_row_groups=True, dtype_backend="pyarrow"
     )
     frame = long_frame(SHOP)
-    halves = frame.assign(first=frame.order.str[:2], rest=frame.order.str[2:])
+    halves = frame.assign(first=frame.order.str[:2], rest="-" + frame.order.str[2:])
     monkeypatch.setattr(inputs, "UPLOAD_SIZE", 1000)
     for data in [
         SHOP,
