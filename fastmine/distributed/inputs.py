@@ -136,7 +136,7 @@ def _grouped(
     rest = [table.names[table.position(name, role)] for role, name in others]
     frame = frame[list(dict.fromkeys(keys + rest))]
     if keys:
-        frame = frame.shuffle(keys, ignore_index=True, shuffle_method="p2p")
+        frame = frame.shuffle(keys, ignore_index=True, shuffle_method="tasks")
     return frame, keys, rest
 
 
