@@ -16,8 +16,8 @@ from fastmine.distributed.shards import balanced
 from fastmine.patterns.engines.plan import Query, make_plan
 
 LONG_BASKETS, LONG_SUPPORT = 500_000, 0.019
-WORKER_BYTES = 600_000_000
-COPIES = 62
+WORKER_BYTES = 750_000_000
+COPIES = 76
 MIN_COUNT = 500  # in one copy
 
 

@@ -25,8 +25,7 @@ from fastmine.distributed.tasks import Graph, cancelled_on_error, checked_client
 from fastmine.patterns.remote import not_here
 
 SPREADS: dict[type, type[Spread]] = {Transactions: SpreadBaskets, Sequences: SpreadSequences}
-# Of items, events and records: it keeps a message under the size at which Dask warns.
-UPLOAD_SIZE = 1 << 20
+UPLOAD_SIZE = 1 << 21  # items, events and records in a part
 
 
 class Vocabulary(NamedTuple):
@@ -135,7 +134,7 @@ def _grouped(
     keys = [table.names[table.position(name, owner[0])] for name in name_list(owner[1])]
     rest = [table.names[table.position(name, role)] for role, name in others]
     frame = frame[list(dict.fromkeys(keys + rest))]
-    if keys:
+    if keys:  # by tasks, since peer-to-peer buffers outgrow a small memory limit
         frame = frame.shuffle(keys, ignore_index=True, shuffle_method="tasks")
     return frame, keys, rest
 

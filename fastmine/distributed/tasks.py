@@ -1,13 +1,13 @@
 """Running tasks on a client, so that an error or Ctrl-C here stops them there."""
 
 import contextlib
-import functools
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from dask.task_spec import Task, TaskRef
 from distributed import Client, Reschedule, as_completed, get_client, get_worker
+from distributed.protocol import pickle
 
 from fastmine._runtime.arrays import Longs
 from fastmine._runtime.pool import run_tasks, stop_flag
@@ -16,6 +16,7 @@ from fastmine._runtime.progress import ProgressBar
 Result = TypeVar("Result")
 
 FAN_IN = 8
+MESSAGE_BYTES = 8_000_000  # Dask warns of larger ones
 
 
 def checked_client(client: Any) -> Any:
@@ -61,12 +62,14 @@ class Graph:
 
 def upload(client: Any, value: Any) -> Any:
     """A future of `value`. Unlike a scattered one, it outlives the worker that holds it."""
-    graph = Graph()
-    return graph.start(client, [graph.add("upload", functools.partial(_same, value))])[0]
+    data, messages = pickle.dumps(value), []
+    for at in range(0, len(data), MESSAGE_BYTES):
+        messages.append(client.submit(bytes, data[at : at + MESSAGE_BYTES], pure=False))
+    return client.submit(_unpack, *messages, pure=False)
 
 
-def _same(value: Result) -> Result:
-    return value
+def _unpack(*messages: bytes) -> Any:
+    return pickle.loads(b"".join(messages))
 
 
 @contextlib.contextmanager
@@ -118,11 +121,5 @@ def map_with(
     with cancelled_on_error(client, futures):
         data = upload(client, shared)
         for task in tasks:
-            graph = Graph()
-            call = graph.add("fold", functools.partial(_with_task, work, task), data)
-            futures += graph.start(client, [call])
+            futures.append(client.submit(work, data, upload(client, task), pure=False))
     return results(client, futures, title)
-
-
-def _with_task(work: Callable[[Any, Any], Result], task: Any, shared: Any) -> Result:
-    return work(shared, task)

@@ -114,6 +114,7 @@ def compare(
     groups: Any = None,
     n_jobs: int | None = None,
     progress: bool = True,
+    client: Any = None,
 ) -> LearnerComparison:
     """Score learners and the baseline on the same folds. `compare(X, y)` runs the default set.
 
@@ -124,6 +125,7 @@ def compare(
     prepare: wrap each learner in `Prepared`, which encodes, imputes and scales inside each fold.
     level: the accepted chance of calling any difference real when it is noise.
     n_jobs: processes to spread the fits over.
+    client: a Dask client to spread them over instead.
     """
     if y is None and _is_table(models):
         models, X, y = None, models, X
@@ -151,7 +153,7 @@ def compare(
         for split in splits
         for name, model in chosen.items()
     ]
-    done = run_folds(problem, tasks, n_jobs, "comparing" if progress else None)
+    done = run_folds(problem, tasks, n_jobs, "comparing" if progress else None, client)
     results = {name: done[i :: len(chosen)] for i, name in enumerate(chosen)}
     return LearnerComparison(problem, chosen, splits, results, left_out, level)
 

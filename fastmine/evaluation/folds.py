@@ -83,9 +83,17 @@ def run_fold(problem: Problem, task: FoldTask) -> FoldResult:
 
 
 def run_folds(
-    problem: Problem, tasks: Sequence[FoldTask], n_jobs: int | None, title: str | None
+    problem: Problem,
+    tasks: Sequence[FoldTask],
+    n_jobs: int | None,
+    title: str | None,
+    client: Any = None,
 ) -> list[FoldResult]:
-    """The results in task order, from `n_jobs` processes; a `title` shows progress."""
+    """The results in task order, from `n_jobs` processes or a Dask client; `title` is for a bar."""
+    if client is not None:
+        from fastmine.distributed import map_with
+
+        return map_with(client, run_fold, problem, tasks, title)
     calls = (delayed(run_fold)(problem, task) for task in tasks)
     results = []
     with ProgressBar(title) as bar:

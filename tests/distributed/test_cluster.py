@@ -16,7 +16,7 @@ from distributed import Client, LocalCluster
 
 import fastmine as fm
 from fastmine._runtime.pool import thread_count
-from fastmine.distributed import inputs, shards
+from fastmine.distributed import inputs, shards, tasks
 from tests.patterns import cases, sequence_cases
 
 SHOP = fm.shop_baskets(600)
@@ -231,6 +231,15 @@ def test_workers_with_little_room(client, monkeypatch):
     monkeypatch.setattr(shards, "MOST_ROOM", 200)  # many shards, which count before they store
     found = fm.frequent_itemsets(SHOP, 0.01, client=client)
     assert same(found, fm.frequent_itemsets(SHOP, 0.01))
+
+
+def test_compare_spreads_its_folds(client, monkeypatch):
+    monkeypatch.setattr(tasks, "MESSAGE_BYTES", 1000)
+    X = np.random.default_rng(0).random((200, 3))
+    models, y = {"line": fm.regression.LinearRegression()}, X[:, 0] + X[:, 1] ** 2
+    there, here = (fm.evaluation.compare(models, X, y, 4, client=c) for c in (client, None))
+    assert there[["learner", "rmse"]].to_dict() == here[["learner", "rmse"]].to_dict()
+    assert any("run_fold" in name for name in client.cluster.scheduler.task_prefixes)
 
 
 def test_a_task_stays_on_one_thread(client):
