@@ -16,6 +16,7 @@ SHOP_SIZE = 250_000
 def local_client(n_workers, memory_limit="auto"):
     """One-thread worker processes on loopback, with the kernels loaded."""
     options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": memory_limit}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its health pages
     cluster = LocalCluster(n_workers=n_workers, threads_per_worker=1, **options)
     with cluster, Client(cluster) as client:
         for support in (0.3, 0.2):

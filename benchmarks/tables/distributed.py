@@ -46,8 +46,7 @@ def print_large_table():
     with tempfile.TemporaryDirectory() as folder, local_client(2, WORKER_BYTES) as client:
         size, workers = write_copies(shop, COPIES, Path(folder)), set(client.nthreads())
         baskets = fm.Transactions.from_long(dd.read_parquet(folder), "basket", "item")
-        mine = partial(fm.frequent_itemsets, baskets, min_count=COPIES * MIN_COUNT, client=client)
-        (first, found), (second, _) = (best_time(mine, repeats=1) for _ in range(2))
+        found = fm.frequent_itemsets(baskets, min_count=COPIES * MIN_COUNT, client=client)
         restarts = len(workers - set(client.nthreads()))
         peak = max(client.run(peak_memory).values())
     assert found.to_dict() == {itemset: COPIES * count for itemset, count in expected.items()}
@@ -58,8 +57,6 @@ def print_large_table():
         "Peak of a worker, MB": f"{peak / 1e6:,.0f}",
         "Workers lost": restarts,
         "Itemsets": f"{len(found):,}",
-        "Read and mine, s": f"{first:.0f}",
-        "Mine again, s": f"{second:.0f}",
     }
     print_table("Parquet larger than the workers' memory", row, [row.values()])
 

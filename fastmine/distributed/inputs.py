@@ -155,7 +155,7 @@ def _recode(read: tuple[Any, Vocabulary], shared: Vocabulary) -> Any:
 
 def _uploaded(data: Any, client: Any) -> Spread:
     if isinstance(data, Transactions):
-        parts = [upload(client, BasketPart.of(data[rows])) for rows in _runs(data._offsets)]
+        parts = [upload(client, BasketPart.of(data, rows)) for rows in _runs(data._offsets)]
         return SpreadBaskets(client, parts, data._labels)
     events = data._events
     runs = _runs(events.event_offsets[events.sequence_offsets] + 2 * events.sequence_offsets)
@@ -167,4 +167,4 @@ def _runs(offsets: Longs) -> Iterator[slice]:
     """At least one run of records, each of about `UPLOAD_SIZE`."""
     weights = offsets + np.arange(offsets.size)
     starts = np.searchsorted(weights, np.arange(0, weights[-1] + 1, UPLOAD_SIZE))
-    return itertools.starmap(slice, itertools.pairwise([*starts.tolist(), offsets.size]))
+    return itertools.starmap(slice, itertools.pairwise([*starts.tolist(), offsets.size - 1]))

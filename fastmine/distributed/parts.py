@@ -33,8 +33,12 @@ class BasketPart(NamedTuple):
     items: Array
 
     @staticmethod
-    def of(baskets: Transactions) -> "BasketPart":
-        return BasketPart(narrow(np.diff(baskets._offsets)), narrow(baskets._items))
+    def of(baskets: Transactions, rows: slice = slice(None)) -> "BasketPart":
+        first, last, _ = rows.indices(len(baskets))
+        offsets = baskets._offsets[first : last + 1]
+        return BasketPart(
+            narrow(np.diff(offsets)), narrow(baskets._items[offsets[0] : offsets[-1]])
+        )
 
     def opened(self, n_labels: int) -> Transactions:
         """As baskets whose labels are their codes."""

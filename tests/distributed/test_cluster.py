@@ -27,6 +27,7 @@ VISITS = fm.random_sequences(200, 12, 6, event_size=1.5)
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its health pages
     cluster = LocalCluster(n_workers=2, **options)
     with cluster, Client(cluster, set_as_default=False) as client:
         yield client
