@@ -6,9 +6,10 @@ import numpy as np
 
 from fastmine._runtime.arrays import Array, Ints, Longs
 from fastmine.data.events import Events, events_of
-from fastmine.data.packed import Packed, offsets_of
+from fastmine.data.packed import Packed
 from fastmine.data.sequences import Sequences
 from fastmine.data.transactions import Transactions
+from fastmine.results.columns import offsets_of
 
 
 def narrow(values: Array) -> Array:

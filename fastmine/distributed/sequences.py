@@ -7,13 +7,13 @@ import numpy as np
 
 from fastmine._kernels.sequences.stacks import COUNT
 from fastmine._runtime.arrays import Bools, Ints, Longs
-from fastmine.data.packed import offsets_of
 from fastmine.data.time_limits import TimeLimits, time_limits
 from fastmine.distributed.parts import SequencePart, joined
 from fastmine.distributed.shards import Spread
 from fastmine.distributed.tasks import results, until_cancelled
 from fastmine.patterns.limits import Budget, TooManyPatterns
 from fastmine.patterns.sequential.search import NO_ROWS, Query, find_nodes, kept_items, node_limit
+from fastmine.results.columns import offsets_of
 
 
 class SpreadSequences(Spread):
