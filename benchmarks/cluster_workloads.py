@@ -1,8 +1,8 @@
 """Clusters and data for the benchmarks of mining on Dask."""
 
 import contextlib
+import shutil
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from distributed import Client, LocalCluster
@@ -33,12 +33,9 @@ def sparse_baskets():
 
 
 def write_copies(baskets, copies, folder):
-    """A long table of that many copies, each basket spread over three files. Returns its bytes."""
-    owners = np.arange(len(baskets)).repeat(np.diff(baskets.offsets))
-    items, size = baskets.labels[baskets.items], 0
-    for file in range(copies):
-        copy = (file + np.arange(owners.size) % 3) % copies
-        table = pa.table({"basket": copy * len(baskets) + owners, "item": items})
-        pq.write_table(table, folder / f"{file}.parquet", use_dictionary=["item"])
-        size += table.nbytes
-    return size
+    """That many Parquet files with a column of lists. Returns their bytes in memory."""
+    lists = pa.ListArray.from_arrays(baskets.offsets, baskets.labels[baskets.items])
+    pq.write_table(pa.table({"items": lists}), folder / "0.parquet")
+    for copy in range(1, copies):
+        shutil.copy(folder / "0.parquet", folder / f"{copy}.parquet")
+    return copies * lists.nbytes

@@ -17,8 +17,8 @@ from fastmine.patterns.engines.plan import Query, make_plan
 
 LONG_BASKETS, LONG_SUPPORT = 500_000, 0.019
 WORKER_BYTES = 750_000_000
-COPIES = 76
-MIN_COUNT = 500  # in one copy
+COPIES = 144
+MIN_COUNT = 1250  # in one copy
 
 
 def main():
@@ -45,7 +45,8 @@ def print_large_table():
     expected = fm.frequent_itemsets(shop, min_count=MIN_COUNT).to_dict()
     with tempfile.TemporaryDirectory() as folder, local_client(2, WORKER_BYTES) as client:
         size, workers = write_copies(shop, COPIES, Path(folder)), set(client.nthreads())
-        baskets = fm.Transactions.from_long(dd.read_parquet(folder), "basket", "item")
+        frame = dd.read_parquet(folder, dtype_backend="pyarrow")
+        baskets = fm.Transactions.from_long(frame, basket=None, item="items")
         found = fm.frequent_itemsets(baskets, min_count=COPIES * MIN_COUNT, client=client)
         restarts = len(workers - set(client.nthreads()))
         peak = max(client.run(peak_memory).values())
@@ -64,7 +65,7 @@ def print_large_table():
 def print_bytes_sent():
     shop, rows = sparse_baskets(), []
     part = BasketPart.of(shop)
-    for min_count in (MIN_COUNT, MIN_COUNT // 10):
+    for min_count in (500, 50):
         plan = make_plan(shop, Query(min_count))
         ranks = plan.roots.ranks
         for number in (12, 1000):
