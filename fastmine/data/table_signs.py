@@ -119,6 +119,8 @@ def is_units_row(rows: list[list[str]]) -> bool:
     """Whether the first of these rows of a table holds only new words, some above numbers."""
     if len(rows) < 3 or not _cells(rows[:1]).isdisjoint(_cells(rows[1:])):
         return False
+    if set(rows[0]) == {"", "-"}:  # a dash for "no unit", and nothing else
+        return True
     columns = itertools.zip_longest(*rows, fillvalue="")
     return not any(map(NUMBER.fullmatch, rows[0])) and any(
         _is_numeric(set(below) - {""})

@@ -55,6 +55,7 @@ def test_what_is_not_a_basket_a_line(text, message):
         ("id,a,b\n1,1,0\n2,0,1\nSum,1,1\n", ONEHOT | {"basket": "id"}, "line 4 is a row of totals"),
         ("Sex,Age\nF,20\nM,30\nTotal,50\n", TABLE, "line 4 is a row of totals"),
         ("Order,Item\nno.,name\n1,tea\n2,jam\n", NAMED, "line 2 .* units"),
+        ("Order,Item\n-,\n1,tea\n2,jam\n", NAMED, "line 2 .* units"),
         ("Sex,Age\n,years\nF,20\nM,30\n", TABLE, "line 2 .* units"),
         ("F,20\nM,30\nF,40\n", TABLE, "header=False"),
         ("F,red\nM,red\nF,blue\n", TABLE, "header=False"),
