@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmine._runtime.arrays import Array, Ints, Longs, Words, signed
-from fastmine._runtime.intrinsics import lowest_bit, popcount
+from fastmine._runtime.intrinsics import lowest_bit, popcount, prefetch
 from fastmine._runtime.kernel import kernel
 from fastmine._runtime.vectors import BLOCK, below_mask, copy_block
+
+ROWS_AHEAD = 24  # an item's rows lie far apart, so each is fetched before its turn
 
 
 class Rows(NamedTuple):
@@ -95,6 +97,8 @@ def list_starts(cells: Array, begin: int, stop: int, cursor: Longs, starts: Arra
         place = cursor[rank]
         cursor[rank] = place + 1
         starts[np.uint64(place)] = start
+        # The lists are too many for the CPU to fetch ahead by itself.
+        prefetch(signed(starts.ctypes.data) + 4 * (place + BLOCK))
         start = cell + 1 if rank == end else start
 
 
@@ -105,6 +109,9 @@ def project(cells: Array, starts: Array, limit: int, end: int, out: Array, at: i
     Returns where they stop, or -1 if `out` is too short.
     """
     for i in range(starts.size):
+        later = starts[np.uint64(min(i + ROWS_AHEAD, starts.size - 1))]
+        prefetch(signed(cells.ctypes.data) + 4 * later)
+        prefetch(signed(cells.ctypes.data) + 4 * (later + BLOCK - 1))
         cell = signed(starts[i])
         while True:
             if at + BLOCK > out.size:

@@ -10,12 +10,12 @@ import sys
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 from fastmine._kernels.reading.numbering import GOLDEN
 from fastmine._runtime.arrays import Longs
+from fastmine._runtime.intrinsics import prefetch
 from fastmine._runtime.kernel import kernel
 
 # The kernel is given the addresses of these types, in this order.
@@ -79,20 +79,6 @@ def load(typing_context: Any, address: Any) -> Any:
         return builder.load(builder.inttoptr(args[0], word.as_pointer()), typ=word)
 
     return _OBJECT(_OBJECT), generate
-
-
-@intrinsic
-def prefetch(typing_context: Any, address: Any) -> Any:
-    """Start bringing an address into the cache. It need not be valid."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        builder.call(function, [builder.inttoptr(args[0], pointer), flag(0), flag(3), flag(1)])
-        return context.get_dummy_value()
-
-    return types.void(_OBJECT), generate
 
 
 @kernel(inline=True)

@@ -8,10 +8,10 @@ those. The room for copies is fixed: without it, children share the trails of th
 
 import numpy as np
 
-from fastmine._kernels.reading.python_objects import prefetch
 from fastmine._kernels.sequences.database import Database
 from fastmine._kernels.sequences.tally import LOW, Extensions
 from fastmine._runtime.arrays import Longs
+from fastmine._runtime.intrinsics import prefetch
 from fastmine._runtime.kernel import kernel
 
 ONE = np.uint64(1)
