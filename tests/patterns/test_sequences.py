@@ -207,7 +207,9 @@ def test_closed_and_maximal_where_all_explode(events, limits):
 
 def test_a_long_frequent_pattern_proves_that_there_are_too_many():
     with pytest.raises(fm.TooManyPatterns):  # counting to the limit would take days
-        fm.frequent_sequences([range(60)] * 50, 1.0, max_results=10**12)
+        fm.frequent_sequences(
+            [[*range(60), 100 + i % 7] for i in range(50)], 0.1, max_results=10**12
+        )
     assert len(fm.frequent_sequences([range(17)], 1.0, max_results=2**17 - 1)) == 2**17 - 1
     assert (
         len(fm.frequent_sequences([range(40)], 1.0, max_length=4, max_results=102_090)) == 102_090

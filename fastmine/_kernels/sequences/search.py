@@ -40,7 +40,7 @@ class Goal(NamedTuple):
     timed: bool  # there is a time limit of any sort
     has_max_gap: bool
     has_max_span: bool
-    dive: bool  # visit first the child with the most left to match
+    dive: bool  # visit first the most frequent child, and of those the one with most left
     look_inside: bool  # settle closed and maximal here, which time limits forbid
 
 
@@ -161,12 +161,15 @@ def push_children(
     The one that comes last in its sequence has the least left to match and is visited first, which
     keeps the stacks short on long sequences.
     """
-    for i in range(distinct):
-        step = found.distinct[distinct - 1 - i if database.plain != goal.dive else i]
-        if count_of(found, step) >= goal.min_count:
-            stop = reserve(found, step, start)
-            push(stacks, step, length, count_of(found, step), start, stop)
-            start = stop
+    top_count = survey(found, distinct, goal.min_count)[0] if goal.dive else LOW
+    for on_top in range(1 + goal.dive):
+        for i in range(distinct):
+            step = found.distinct[distinct - 1 - i if database.plain != goal.dive else i]
+            count = count_of(found, step)
+            if count >= goal.min_count and (count == top_count) == on_top:
+                stop = reserve(found, step, start)
+                push(stacks, step, length, count, start, stop)
+                start = stop
     return start
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmine._kernels.sequences.database import Database, index_holders, lay_out, lay_trails
 from fastmine._kernels.sequences.insertion import Periods
-from fastmine._kernels.sequences.stacks import FINISHED, STACKS_FULL, Stacks
+from fastmine._kernels.sequences.stacks import DEPTH, FINISHED, STACKS_FULL, Stacks
 from fastmine._kernels.sequences.tally import Extensions
 from fastmine._runtime.arrays import Array, Bools, Ints, Longs
 from fastmine.data.events import Events
@@ -93,8 +93,14 @@ class Workspace(threading.local):
         self.stacks.state[:] = 0
         while (status := advance(self.stacks)) != FINISHED:
             if status == STACKS_FULL:
-                nodes, store = self.stacks.nodes, self.stacks.store
-                self.stacks = self.stacks._replace(nodes=_doubled(nodes), store=_doubled(store))
+                self._grow()
+
+    def _grow(self) -> None:
+        stacks = self.stacks
+        if stacks.state[DEPTH] + self.found.tally.size > len(stacks.nodes):
+            self.stacks = stacks._replace(nodes=_doubled(stacks.nodes))
+        else:
+            self.stacks = stacks._replace(store=_doubled(stacks.store))
 
 
 def _doubled(array: Longs) -> Longs:
