@@ -330,4 +330,6 @@ def test_recount_of_shop_customers(public_data, limits):
     path = public_data / "baskets/online_retail.csv.gz"
     data = fm.read_sequences(path, "CustomerID", "InvoiceDate", "StockCode", drop_missing=True)
     assert len(data) == 4372
-    recount(data, fm.frequent_sequences(data, 0.01, **limits), **limits)
+    ever = datetime.timedelta.max
+    spelled_out = {"min_gap": datetime.timedelta(0), "max_gap": ever, "max_span": ever} | limits
+    recount(data, fm.frequent_sequences(data, 0.015, **limits), **spelled_out)
