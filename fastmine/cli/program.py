@@ -28,7 +28,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="fastmine",
-        description="Fast, exact pattern mining.",
+        description="Mine itemsets, rules and sequences; describe tables and compare regressors.",
         epilog="Start with `fastmine demo`. Each command has its own --help.",
     )
     parser.add_argument("--version", action="version", version=f"fastmine {fm.__version__}")
