@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.base import clone
 
 from fastmine._estimator import check_choice, check_number
+from fastmine.data.cells import NUMBER
 from fastmine.data.column_names import listed
 from fastmine.data.matrix import as_matrix
 from fastmine.evaluation import learners
@@ -23,6 +24,7 @@ from fastmine.evaluation.splitters import Split
 from fastmine.results import Table
 
 LARGE_ROWS, FOLDS_WHEN_LARGE = 10_000, 5
+MOST_NUMBERED_CLASSES = 10
 
 
 class LearnerComparison(Table):
@@ -89,7 +91,7 @@ class LearnerComparison(Table):
             notes.append(f"Left out: {reasons}. Name a learner to run it anyway.")
         if n_splits == 1:
             notes.append("One split cannot tell a difference from noise: use several.")
-        elif not self["beats_baseline"].any():
+        elif len(self.evaluations) > 1 and not self["beats_baseline"].any():
             notes.append("No learner beats the baseline by more than noise.")
         return notes
 
@@ -196,6 +198,19 @@ def _holds_classes(y: Any) -> bool:
         return True
     values = np.asarray(y)
     if values.dtype.kind not in "iuf":
-        return any(isinstance(value, str | bool) for value in values.ravel().tolist())
+        labels = set(values.ravel().tolist())
+        _refuse_written_numbers(labels)
+        return any(isinstance(label, str | bool) for label in labels)
     distinct = np.unique(values).tolist()
     return len(distinct) == 2 and all(math.isfinite(v) and v % 1 == 0 for v in distinct)
+
+
+def _refuse_written_numbers(labels: set[Any]) -> None:
+    """One `?` in a file makes text of a numeric target, which must not pass for classes."""
+    numbers = sum(bool(NUMBER.fullmatch(str(label).strip().replace(",", "."))) for label in labels)
+    texts = [label for label in labels if isinstance(label, str)]
+    if texts and numbers > max(MOST_NUMBERED_CLASSES, len(labels) / 2):
+        raise ValueError(
+            f"y holds numbers and text such as {max(texts)!r}: convert it to numbers, "
+            'or say task="classification" if they name classes'
+        )

@@ -68,7 +68,7 @@ def confusion_matrix(
     """Count each pair of an actual class (in rows) and a predicted one (in columns).
 
     labels: every class, in the order to show; by default those that occur, sorted.
-    positive: the class that the rates are about; of two classes, by default the second.
+    positive: the class that the rates are about; of two, by default 1 or True, or else the second.
     """
     if not len(y) or len(y) != len(predicted):
         raise ValueError(
@@ -91,7 +91,10 @@ def confusion_matrix(
     columns = np.array([position[label] for label in guessed.tolist()])[columns]
     size = len(order)
     counts = np.bincount(rows * size + columns, minlength=size * size).reshape(size, size)
-    return ConfusionMatrix(counts, order, order[-1] if positive is None and size <= 2 else positive)
+    if positive is None and size <= 2:
+        is_flag = 1 in position and position.keys() <= {-1, 0, 1}
+        positive = order[position[1] if is_flag else -1]
+    return ConfusionMatrix(counts, order, positive)
 
 
 def _sorted_labels(found: set[Any], positive: Any) -> list[Any]:

@@ -36,7 +36,19 @@ def dates_as_days(X: Any) -> Any:
             days.append(frame.get_column(name).dt.timestamp("us") / MICROSECONDS_A_DAY)
         elif dtype == nw.Duration:
             days.append(frame.get_column(name).dt.total_microseconds() / MICROSECONDS_A_DAY)
+        elif dtype == nw.Object and _holds_date_objects(column := frame.get_column(name)):
+            stamps = nw.dependencies.get_pandas().to_datetime(column.to_native(), utc=True)
+            moments = nw.from_native(stamps, series_only=True)
+            days.append(moments.dt.timestamp("us") / MICROSECONDS_A_DAY)
     return frame.with_columns(days).to_native() if days else X
+
+
+def _holds_date_objects(column: nw.Series[Any]) -> bool:
+    """As pandas' `.dt.date` and database drivers give them."""
+    if not column.implementation.is_pandas():
+        return False
+    kind = nw.dependencies.get_pandas().api.types.infer_dtype(column.to_native())
+    return kind in ("date", "datetime")
 
 
 def identifiers(table: MixedMatrix) -> list[int]:

@@ -45,6 +45,8 @@ class Problem(NamedTuple):
 
     def splits(self, cv: Any, groups: Any = None) -> list[Split]:
         """A number means that many shuffled, stratified folds."""
+        if isinstance(cv, type):
+            raise TypeError(f"cv must be a splitter, not its class: {cv.__name__}()")
         splitter = (
             KFold(int(cv), stratified=True) if isinstance(cv, int | np.integer) else check_cv(cv)
         )
@@ -52,6 +54,12 @@ class Problem(NamedTuple):
         splits = [(rows[a], rows[b]) for a, b in splitter.split(self.X, self.y, groups)]
         if not splits or not all(train.size and test.size for train, test in splits):
             raise ValueError("cv must give at least one split, each with training and test rows")
+        for number, (train, test) in enumerate(splits):
+            if (seen := test[np.isin(test, train, kind="table")]).size:
+                raise ValueError(
+                    f"split {number} of cv tests row {seen[0]}, which it also trains on: "
+                    "keep training and test rows apart"
+                )
         return splits
 
 

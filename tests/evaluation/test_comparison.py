@@ -148,3 +148,24 @@ def test_refusals():
         compare(X[:, 0], Y)
     with pytest.raises(TypeError, match="its target"):
         compare([Ridge()], X)
+
+
+def test_a_numeric_target_held_as_text_is_not_taken_for_classes():
+    with pytest.raises(ValueError, match="y holds numbers and text such as '\\?'"):
+        compare(X, ["?", *Y[1:].round(1).astype(str)])
+
+
+def test_a_split_may_not_test_its_training_rows():
+    with pytest.raises(ValueError, match="split 0 of cv tests row 99"):
+        compare([Ridge()], X, Y, cv=[(range(100), range(99, 120))])
+
+
+def test_date_objects_count_as_days():
+    days = pd.DataFrame({"day": [None, *pd.date_range("2024", periods=119).date]})
+    result = compare([Ridge()], days, [60, *range(1, 120)])
+    assert result.best == "Ridge" and result["rmse"][0] < 1
+
+
+def test_one_is_the_positive_class_in_any_order():
+    matrix = fm.evaluation.confusion_matrix([0, 1, 1], [0, 1, 0], labels=[1, 0])
+    assert (matrix.positive, matrix.recall) == (1, 0.5)
