@@ -50,6 +50,13 @@ def read_dates(texts: list[str], day_first: bool | None) -> Array:
     return times if any(days) else times - np.datetime64("1970-01-01")
 
 
+def is_date(text: str) -> bool:
+    """Whether this names a day, perhaps with a time, in some order of day and month."""
+    day = text[: clock.start()] if (clock := _CLOCK.search(text)) else text
+    readers = (functools.partial(_iso_day, order=order) for order in ("dmy", "mdy"))
+    return any(_first_failure(read, [day]) is None for read in readers)
+
+
 def read_formatted(texts: list[str], time_format: str) -> list[str]:
     """Dates in a `strptime` format, written again in ISO 8601."""
 
@@ -123,7 +130,24 @@ def _read_days(days: list[str], day_first: bool | None) -> dict[str, str]:
                 f"may be {' or '.join(meanings)}, as day and month could be swapped: "
                 "say day_first=True or day_first=False, or give a time_format",
             )
-    return {day: fitting[0](day) for day in distinct}
+    dates = {day: fitting[0](day) for day in distinct}
+    if day_first is None and _may_start_with_year(dates):
+        raise UnreadableTime(
+            0,
+            "may have its year first or last: say day_first=True or day_first=False if it is "
+            'last, or give a time_format such as "%y/%m/%d"',
+        )
+    return dates
+
+
+def _may_start_with_year(dates: dict[str, str]) -> bool:
+    """Read with the year last, a month of days such as 24/01/31 is strewn over 31 years."""
+    dashed = [re.sub("[/.]", "-", day) for day in dates]
+    try:
+        years = {_iso_day(day, "ymd")[:4] for day in dashed}
+    except ValueError:
+        return False
+    return len(years) < len({date[:4] for date in dates.values()})
 
 
 def _iso_day(text: str, order: str) -> str:

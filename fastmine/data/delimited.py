@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastmine.data.cells import NO_NUMBER, TOTAL
+from fastmine.data.cells import NO_NUMBER
 from fastmine.data.column_names import fold, listed
 from fastmine.data.layout import SAMPLE_ROWS, find_layout, without_padding
+from fastmine.data.summary_rows import refuse_labelled_total, refuse_summary_rows
 from fastmine.data.table_files import column_named
 from fastmine.data.text_files import Block
 from fastmine.data.written_values import looks_like_value, trimmed, typed_columns
@@ -33,6 +34,7 @@ def read_delimited(
     separator: str | None,
     header: bool | None,
     decimal: str | None,
+    day_first: bool | None,
     text: list[Hashable],
 ) -> Any:
     # Decimal commas would pass for a rival separator.
@@ -58,8 +60,9 @@ def read_delimited(
         data = (line for line, cells in rows(start) if cells != named)
         return next(itertools.islice(data, row, None))
 
-    _refuse_total(frame, line_of)
-    frame = typed_columns(frame, kept, decimal, mark == ";", line_of)
+    refuse_labelled_total(frame, line_of)
+    frame = typed_columns(frame, kept, decimal, day_first, mark == ";", line_of)
+    refuse_summary_rows(frame, line_of)
     return _without_fillers(frame, named or [""] * width, has_header=bool(named))
 
 
@@ -182,12 +185,6 @@ def _data_rows(frame: Any, header: list[str]) -> Any:
     if header:
         unwanted |= (written == header).all(axis=1)
     return frame[~unwanted].reset_index(drop=True)
-
-
-def _refuse_total(frame: Any, line_of: Any) -> None:
-    for name, cell in frame.iloc[-1].items() if len(frame) > 2 else ():
-        if TOTAL.fullmatch(fold(cell)) and (frame[name] == cell).sum() == 1:
-            raise ValueError(f"line {line_of(len(frame) - 1)} is a row of totals: remove it")
 
 
 def _without_fillers(frame: Any, header: list[str], has_header: bool) -> Any:

@@ -1,3 +1,5 @@
+import datetime
+import decimal
 import gzip
 import io
 
@@ -107,7 +109,20 @@ def test_labels_with_digits_stay_text():
     assert frame.iloc[0].tolist() == ["1st", "A1", "02134"]
 
 
-@pytest.mark.parametrize("written", ["2024-01-31", "31/01/2024", "1/31/2024", "31 Jan 2024"])
+@pytest.mark.parametrize(
+    "written",
+    [
+        "2024-01-31",
+        "31/01/2024",
+        "1/31/2024",
+        "31 Jan 2024",
+        "31.01.24",
+        "31-Jan-24",
+        '"January 31, 2024"',
+        "1/31/24 12:00 AM",
+        "2024-01-31T01:00+01:00",
+    ],
+)
 def test_dates(written):
     days = read(f"day,n\n{written},1\n?,2\n")["day"]
     assert days[0] == pd.Timestamp(2024, 1, 31) and pd.isna(days[1])
@@ -134,7 +149,19 @@ def test_the_decimal_mark_can_be_named():
         ("a,b\n1,2,3\n4,5,6\n", "line 1 has 2 cells above rows of 3"),
         ('a,b\n1,"x\n2,y\n', "quote"),
         ("land,2019,2020\nx,1,2\ny,3,4\n", "header=True"),
-        ("a,b\n01/02/2024,1\n", "day or month"),
+        ("a,b\n01/02/2024,1\n", "line 2 .* swapped: say day_first=True"),
+        ("a,b\n24/01/31,1\n24/01/30,2\n", "year first or last"),
+        ("a,b\n2024-01-31,1\n2024-02-30,2\n2024-03-01,3\n", "holds dates, but line 3"),
+        ("a,b\n2024-01-31,1\nsoon,2\n2024-03-01,3\n", "line 3 has 'soon', which is not a date"),
+        ("a,b\n31/01/2024,1\n01/31/2024,2\n", "another order"),
+        ("a,b\n" + "".join(f"lost,1\nlost,2\n{i}.5,3\n" for i in range(10)), "has 'lost'"),
+        ("a,b\n" + "".join(f"<{i}.5,3\n" for i in range(10)), "has '<0.5'"),
+        ("a,b\nkg,m\n1,2\n3,4\n", "title or second header"),
+        ("a,b\nx,1\ny,3\nTotal,4\nSource: us,\n", "line 4 is a row of totals"),
+        ("a,b\nx,1\ny,3\nSubtotal,4\n" + "z,1\n" * 9, "line 4 is a row of totals"),
+        ("a,b\nx,1\ny,3\nMean,2\n", "line 4 is a row of totals or means"),
+        ("a,b\n" + "1.5,2\n" * 10 + "15,20\n", "line 12 is a row of totals"),
+        (ARFF + "fig,3,5\n", "line 9 has 3 cells"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "line 4 is a row of totals"),
         (ARFF.replace("real", "string"), "ARFF"),
         (ARFF + "plum,3\n", "plum"),
@@ -160,3 +187,32 @@ def test_public_tables(public_data):
     assert (cars.shape, cars["horsepower"].isna().sum()) == ((398, 8), 6)
     for path in (public_data / "tables").glob("*.csv*"):
         assert_frame_equal(fm.read_table(path), pd.read_csv(path))
+
+
+def test_the_order_of_day_and_month_can_be_named():
+    assert read("a,b\n01/02/2024,1\n", day_first=True)["a"][0].month == 2
+    assert read("a,b\n01/02/2024,1\n", day_first=False)["a"][0].month == 1
+
+
+@pytest.mark.parametrize(
+    ("written", "value"), [("USD 12", 12), ("R$ 12", 12), ("1.5kg", 1.5), ("1,23,456", 123456)]
+)
+def test_more_ways_to_write_a_number(written, value):
+    assert read(f"a\tb\n{written}\t1\n")["a"][0] == value
+
+
+@pytest.mark.parametrize("label", ["1.5-10", "1.2.3", "12-34-56", "<50K", "Total", "May"])
+def test_labels_that_resemble_dates_numbers_or_totals(label):
+    assert read(f"a,b\n{label},1\n{label},2\n{label},7\nx,10\n")["a"][2] == label
+
+
+def test_parquet_decimals_and_days(tmp_path):
+    columns = {"a": [decimal.Decimal("1.5"), None], "b": [datetime.date(2024, 1, 31), None]}
+    pd.DataFrame(columns).to_parquet(tmp_path / "a.parquet")
+    frame = fm.read_table(tmp_path / "a.parquet")
+    assert [dtype.kind for dtype in frame.dtypes] == ["f", "M"]
+    assert frame.iloc[0].tolist() == [1.5, pd.Timestamp(2024, 1, 31)]
+
+
+def test_average_as_a_grade_is_data():
+    assert len(read("a,b\npoor,1\ngood,3\naverage,2\npoor,1\ngood,3\n")) == 5
