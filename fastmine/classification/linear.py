@@ -40,6 +40,7 @@ class LinearClassifier(Classifier):
         self._remember_columns(X)
         self.classes_, self.n_iter_ = classes, model.n_iter_
         self.coef_, self.intercept_ = scaling.restore(model.coef_, model.intercept_)
+        self._extra_digits = scaling.extra_digits()
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -57,6 +58,7 @@ class LinearClassifier(Classifier):
     def to_text(self, digits: int = 6) -> str:
         """The boundary, or with more than two classes the score of each."""
         names = self._feature_names()
+        digits = check_count("digits", digits) + self._extra_digits
         formulas = [
             linear_formula(intercept, weights, names, digits)
             for intercept, weights in zip(self.intercept_, self.coef_, strict=True)

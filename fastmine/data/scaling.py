@@ -30,6 +30,10 @@ class Scaling(NamedTuple):
     def apply(self, values: Floats) -> Floats:
         return (values - self.centre) / self.spread
 
+    def extra_digits(self) -> int:
+        """What a printed formula needs on columns far from 0, such as timestamps: terms cancel."""
+        return int(np.log10(np.max(np.abs(self.centre) / self.spread, initial=100.0))) - 2
+
     def restore(self, coef: Floats, intercept: Floats) -> tuple[Floats, Floats]:
         """The weights and intercept of a linear model on scaled columns, in the columns' units."""
         coef = coef / self.spread

@@ -43,6 +43,18 @@ def dates_as_days(X: Any) -> Any:
     return frame.with_columns(days).to_native() if days else X
 
 
+def date_columns(X: Any) -> list[str]:
+    if not nw.dependencies.is_into_dataframe(X):
+        return []
+    frame = nw.from_native(X, eager_only=True)
+    return [
+        name
+        for name, (key, dtype) in zip(column_names(X), frame.schema.items(), strict=True)
+        if dtype in (nw.Date, nw.Datetime)
+        or (dtype == nw.Object and _holds_date_objects(frame.get_column(key)))
+    ]
+
+
 def _holds_date_objects(column: nw.Series[Any]) -> bool:
     """As pandas' `.dt.date` and database drivers give them."""
     if not column.implementation.is_pandas():

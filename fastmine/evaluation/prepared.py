@@ -13,13 +13,14 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from fastmine._estimator import Estimator
+from fastmine._estimator import Estimator, check_count
 from fastmine._runtime.arrays import Array, Floats
 from fastmine.classification import LinearClassifier
 from fastmine.data.mixed import as_mixed_matrix
 from fastmine.evaluation.encoding import (
     Encoding,
     column_names,
+    date_columns,
     dates_as_days,
     identifiers,
     near_twins,
@@ -61,6 +62,7 @@ class Prepared(MetaEstimatorMixin, Estimator):
         self._remember_columns(X)
         self._untouched, self._encoding, self._ignored = untouched, encoding, ignored
         self._target_name, self.notes_ = getattr(y, "name", None), notes
+        self._dates = [] if untouched else date_columns(X)
         return self
 
     @property
@@ -90,6 +92,8 @@ class Prepared(MetaEstimatorMixin, Estimator):
             model.feature_names_in_ = np.array(encoding.names, object)
             model.coef_, model.intercept_ = encoding.scaling.restore(model.coef_, model.intercept_)
             lines = [f"A missing {k} counts as {v:.{digits}g}." for k, v in encoding.filled.items()]
+            digits = check_count("digits", digits) + encoding.scaling.extra_digits()
+        lines += [f"{name} is in days since 1970-01-01." for name in self._dates]
         text = model.to_text(digits)
         if isinstance(self._target_name, str) and self._target_name and text.startswith("y = "):
             text = self._target_name + text[1:]

@@ -169,3 +169,15 @@ def test_date_objects_count_as_days():
 def test_one_is_the_positive_class_in_any_order():
     matrix = fm.evaluation.confusion_matrix([0, 1, 1], [0, 1, 0], labels=[1, 0])
     assert (matrix.positive, matrix.recall) == (1, 0.5)
+
+
+def test_printed_models_keep_their_digits_on_timestamps():
+    seconds = 1.7e9 + np.arange(100.0)
+    late = seconds > seconds[49]
+    boundary = fm.classification.LinearClassifier().fit(seconds[:, None], late).to_text()
+    assert_array_equal(eval(boundary[3:].partition(",")[0], {"x0": seconds}), late)
+    frame = pd.DataFrame({"at": pd.to_datetime(seconds, unit="s")})
+    model = fm.evaluation.Prepared(LinearRegression()).fit(frame, np.arange(100) / 7)
+    formula, unit = model.to_text().splitlines()
+    assert_allclose(eval(formula[4:], {"at": seconds / 86400}), np.arange(100) / 7, atol=0.01)
+    assert unit == "at is in days since 1970-01-01."

@@ -27,7 +27,10 @@ Y = pd.Series(5 + 2 * X["size"] - 3 * (X["kind"] == "old") + DAYS / 100, name="p
 @pytest.mark.parametrize("table", [X, pl.from_pandas(X)])
 def test_the_formula_is_in_the_tables_own_terms(table):
     model = Prepared(LinearRegression()).fit(table, Y)
-    assert model.to_text() == "price = 5 + 2 * size + 0.01 * sold - 3 * [kind = old]"
+    assert model.to_text().splitlines() == [
+        "price = 5 + 2 * size + 0.01 * sold - 3 * [kind = old]",
+        "sold is in days since 1970-01-01.",
+    ]
     assert model.notes_ == ["Column 'name' was left out: its text names the rows."]
     assert_allclose(model.predict(table), Y)
 
