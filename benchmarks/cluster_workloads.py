@@ -21,6 +21,7 @@ def local_client(n_workers, memory_limit="auto"):
     with cluster, Client(cluster) as client:
         for support in (0.3, 0.2):
             fm.frequent_itemsets(dense_baskets(), support, client=client)
+            fm.count_itemsets(dense_baskets(), support, client=client)
         yield client
 
 

@@ -15,29 +15,38 @@ from fastmine.distributed.parts import BasketPart
 from fastmine.distributed.shards import balanced
 from fastmine.patterns.engines.plan import Query, make_plan
 
-LONG_BASKETS, LONG_SUPPORT = 500_000, 0.019
 WORKER_BYTES = 750_000_000
 COPIES = 144
 MIN_COUNT = 1250  # in one copy
 
 
 def main():
-    print_scaling()
+    print_long_search()
+    print_much_data()
     print_large_table()
     print_bytes_sent()
 
 
-def print_scaling():
-    mine = partial(fm.frequent_itemsets, dense_baskets(LONG_BASKETS), LONG_SUPPORT, kind="maximal")
+def print_long_search():
+    count = partial(fm.count_itemsets, dense_baskets(5000), 0.0105, kind="closed")
+    print_scaling("closed itemsets counted in 5,000", count, lambda found: sum(found.values()))
+
+
+def print_much_data():
+    mine = partial(fm.frequent_itemsets, dense_baskets(500_000), 0.019, kind="maximal")
+    print_scaling("maximal itemsets fetched from 500,000", mine, len)
+
+
+def print_scaling(what, mine, number):
     runs = {}
     for name, n_workers in [("One worker", 1), ("Two workers", 2)]:
         with local_client(n_workers) as client:
             runs[name] = best_time(partial(mine, client=client))
     runs["No cluster, two threads"] = best_time(partial(mine, n_jobs=2))
     (base, first), *_ = runs.values()
-    assert len({(len(found), found["count"].sum()) for _, found in runs.values()}) == 1
+    assert {number(found) for _, found in runs.values()} == {number(first)}
     rows = [[name, f"{time:.1f}", f"{base / time:.2f}×"] for name, (time, _) in runs.items()]
-    print_table(f"{len(first):,} maximal itemsets", ["Run", "Seconds", "Speed"], rows)
+    print_table(f"{number(first):,} {what} dense baskets", ["Run", "Seconds", "Speed"], rows)
 
 
 def print_large_table():

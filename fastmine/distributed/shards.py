@@ -16,6 +16,8 @@ from fastmine.distributed.tasks import Graph, cancelled_on_error, results
 from fastmine.patterns.remote import Remote
 
 SHARDS_A_THREAD = 6
+# Finer shards leave workers less idle at the end, and cost little where there is little to send.
+SMALL_ITEMS, MOST_FINER = 4_000_000, 4
 MOST_ROOM = 2 << 30
 # The rest of a thread's memory is for the libraries, and for the data that Dask has yet to spill.
 ROOM_SHARE = 0.25
@@ -70,6 +72,7 @@ class Spread(Remote):
         # Longer records widen the search, and room above the threshold deepens it.
         work = sizes * lengths * np.log2(2 * counts / min_count)
         number = SHARDS_A_THREAD * max(1, sum(self._client.nthreads().values()))
+        number *= int(np.clip(SMALL_ITEMS // in_search, 1, MOST_FINER))
         most = max(self._room() / self.bytes_an_item, sizes.max())
         if in_search + 2 * len(self) > most:
             number = max(number, math.ceil(sizes.sum() / most))

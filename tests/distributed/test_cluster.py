@@ -36,6 +36,7 @@ def client():
 @pytest.fixture
 def few_shards(monkeypatch):
     monkeypatch.setattr(shards, "SHARDS_A_THREAD", 2)
+    monkeypatch.setattr(shards, "MOST_FINER", 1)
 
 
 def same(result, expected):
