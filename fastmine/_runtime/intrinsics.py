@@ -75,15 +75,32 @@ def fetch_add(typing_context: Any, counter: Any, amount: Any) -> Any:
     return types.int64(counter, types.int64), generate
 
 
+def _prefetch(context: Any, builder: Any, address: Any) -> Any:
+    pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+    builder.call(function, [builder.inttoptr(address, pointer), flag(0), flag(3), flag(1)])
+    return context.get_dummy_value()
+
+
 @intrinsic
 def prefetch(typing_context: Any, address: Any) -> Any:
     """Start bringing an address into the cache. It need not be valid."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        builder.call(function, [builder.inttoptr(args[0], pointer), flag(0), flag(3), flag(1)])
-        return context.get_dummy_value()
+        return _prefetch(context, builder, args[0])
 
     return types.void(types.intp), generate
+
+
+@intrinsic
+def prefetch_at(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start bringing `array[index]` into the cache. The index may lie outside the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = _first_element(context, builder, signature.args[0], args[0])
+        return _prefetch(
+            context, builder, builder.ptrtoint(builder.gep(first, [args[1]]), args[1].type)
+        )
+
+    return types.void(array, types.int64), generate

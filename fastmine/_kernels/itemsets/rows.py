@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmine._runtime.arrays import Array, Ints, Longs, Words, signed
-from fastmine._runtime.intrinsics import lowest_bit, popcount, prefetch
+from fastmine._runtime.intrinsics import lowest_bit, popcount, prefetch_at
 from fastmine._runtime.kernel import kernel
 from fastmine._runtime.vectors import BLOCK, below_mask, copy_block
 
@@ -98,7 +98,7 @@ def list_starts(cells: Array, begin: int, stop: int, cursor: Longs, starts: Arra
         cursor[rank] = place + 1
         starts[np.uint64(place)] = start
         # The lists are too many for the CPU to fetch ahead by itself.
-        prefetch(signed(starts.ctypes.data) + 4 * (place + BLOCK))
+        prefetch_at(starts, place + BLOCK)
         start = cell + 1 if rank == end else start
 
 
@@ -110,8 +110,8 @@ def project(cells: Array, starts: Array, limit: int, end: int, out: Array, at: i
     """
     for i in range(starts.size):
         later = starts[np.uint64(min(i + ROWS_AHEAD, starts.size - 1))]
-        prefetch(signed(cells.ctypes.data) + 4 * later)
-        prefetch(signed(cells.ctypes.data) + 4 * (later + BLOCK - 1))
+        prefetch_at(cells, later)
+        prefetch_at(cells, later + BLOCK - 1)
         cell = signed(starts[i])
         while True:
             if at + BLOCK > out.size:

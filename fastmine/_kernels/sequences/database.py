@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmine._runtime.arrays import Array, Ints, Longs
+from fastmine._runtime.intrinsics import prefetch_at
 from fastmine._runtime.kernel import kernel
+
+AHEAD = 12  # matches lie far apart, so each is asked for this many turns before it is read
 
 
 class Database(NamedTuple):
@@ -84,6 +87,7 @@ def index_holders(items: Ints, holder_bounds: Ints, holders: Ints) -> None:
         item = np.uint32(items[position])
         holders[np.uint32(cursors[item])] = position
         cursors[item] += 1
+        prefetch_at(holders, cursors[item] + 16)
 
 
 @kernel

@@ -8,11 +8,12 @@ index of the end that it grew from, until it inherits the high half of that.
 
 import numpy as np
 
-from fastmine._kernels.sequences.database import Database
+from fastmine._kernels.sequences.database import AHEAD, Database
 from fastmine._kernels.sequences.tally import LOW, Extensions, count_of
 from fastmine._kernels.sequences.trails import count_trails, deliver_trails, trail_of
 from fastmine._kernels.sequences.windows import count_windows, deliver_windows
 from fastmine._runtime.arrays import Longs
+from fastmine._runtime.intrinsics import prefetch_at
 from fastmine._runtime.kernel import kernel
 
 
@@ -20,8 +21,10 @@ from fastmine._runtime.kernel import kernel
 def load_item(database: Database, item: int, ends: Longs) -> tuple[int, int]:
     """Store the ends of a one-item pattern; return how many there are, and its count."""
     size, count, last = 0, 0, -1
-    for holder in database.holders[database.holder_bounds[item] : database.holder_bounds[item + 1]]:
-        position = np.int64(holder)
+    holders = database.holders[database.holder_bounds[item] : database.holder_bounds[item + 1]]
+    for i in range(holders.size):
+        prefetch_at(database.sequence, holders[np.uint64(min(i + 2 * AHEAD, holders.size - 1))])
+        position = np.int64(holders[i])
         sequence = database.sequence[np.uint64(position)]
         high = trail_of(database, sequence) if database.plain else position
         ends[np.uint64(size)] = high << 32 | position

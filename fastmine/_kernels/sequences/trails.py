@@ -8,14 +8,13 @@ those. The room for copies is fixed: without it, children share the trails of th
 
 import numpy as np
 
-from fastmine._kernels.sequences.database import Database
+from fastmine._kernels.sequences.database import AHEAD, Database
 from fastmine._kernels.sequences.tally import LOW, Extensions
 from fastmine._runtime.arrays import Longs
-from fastmine._runtime.intrinsics import prefetch
+from fastmine._runtime.intrinsics import prefetch_at
 from fastmine._runtime.kernel import kernel
 
 ONE = np.uint64(1)
-AHEAD = 12  # trails lie far apart, so each is asked for this many turns before it is read
 
 
 @kernel(inline=True)
@@ -26,7 +25,8 @@ def trail_of(database: Database, sequence: int) -> int:
 @kernel(inline=True)
 def _fetch_ahead(trails: Longs, ends: Longs, origin: int) -> None:
     later = ends[np.uint64(min(origin + AHEAD, ends.size - 1))]
-    prefetch(np.int64(trails.ctypes.data) + 8 * (later >> 32))
+    prefetch_at(trails, later >> 32)
+    prefetch_at(trails, (later >> 32) + 7)  # most cross into a second cache line
 
 
 @kernel(inner=True)

@@ -6,16 +6,31 @@ a greatest gap or span. The high half of an end is the position at which its mat
 
 import numpy as np
 
-from fastmine._kernels.sequences.database import Database
+from fastmine._kernels.sequences.database import AHEAD, Database
 from fastmine._kernels.sequences.tally import LOW, Extensions
 from fastmine._runtime.arrays import Longs
+from fastmine._runtime.intrinsics import prefetch_at
 from fastmine._runtime.kernel import kernel
+
+
+@kernel(inline=True)
+def _fetch_ahead(database: Database, ends: Longs, origin: int) -> None:
+    later = ends[np.uint64(min(origin + AHEAD, ends.size - 1))]
+    end = later & LOW
+    prefetch_at(database.sequence, end)
+    prefetch_at(database.event_end, end)
+    prefetch_at(database.items, end)
+    prefetch_at(database.items, end + 8)
+    prefetch_at(database.gap_start, end)
+    prefetch_at(database.gap_end, end)
+    prefetch_at(database.span_end, later >> 32)
 
 
 @kernel(inner=True)
 def count_windows(database: Database, ends: Longs, found: Extensions) -> tuple[int, int]:
     size, distinct = 0, 0
     for origin in range(ends.size):
+        _fetch_ahead(database, ends, origin)
         end = ends[origin] & LOW
         stamp = (np.int64(database.sequence[end]) + 1) << 32
         first, last = end + 1, database.event_end[end]
