@@ -1,13 +1,12 @@
 """Seeded, generated baskets for examples, tests and benchmarks."""
 
 import math
-import numbers
 
 import numpy as np
 
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine.data.labels import Coded, sort_labels
-from fastmine.data.limits import MAX_BASKETS, MAX_ITEMS, check_limit
+from fastmine.data.limits import MAX_BASKETS, MAX_ITEMS, check_size
 from fastmine.data.packed import GrowingArray, Packed, group, pack
 from fastmine.data.transactions import Transactions
 from fastmine.results.columns import offsets_of
@@ -39,7 +38,7 @@ PLANS = [
 
 def shop_baskets(n_baskets: int = 10_000, seed: int | None = 0) -> Transactions:
     """Grocery baskets with readable names, in which meals such as spaghetti and sauce recur."""
-    check_count(n_baskets, "n_baskets", 0, MAX_BASKETS)
+    check_size("n_baskets", n_baskets, 0, MAX_BASKETS)
     rng = np.random.default_rng(seed)
     planned = {product: RARE_CHANCE for _, products in PLANS for product in products}
     chances = planned | EVERYDAY
@@ -75,9 +74,9 @@ def random_baskets(
     `pattern_length` items on average, and pick item `i` with weight `(i + 1) ** -skew`. The data
     is dense when `mean_length` is a good part of `n_items`, and more so with few, long patterns.
     """
-    check_count(n_baskets, "n_baskets", 0, MAX_BASKETS)
-    check_count(n_items, "n_items", 1, MAX_ITEMS)
-    check_count(n_patterns, "n_patterns", 1, MAX_ITEMS)
+    check_size("n_baskets", n_baskets, 0, MAX_BASKETS)
+    check_size("n_items", n_items, 1, MAX_ITEMS)
+    check_size("n_patterns", n_patterns, 1, MAX_ITEMS)
     if not 1 <= mean_length <= n_items or not 1 <= pattern_length < math.inf:
         raise ValueError("mean_length must be from 1 to n_items, and pattern_length at least 1")
     if not 0 <= skew < math.inf:
@@ -135,9 +134,3 @@ class _Patterns:
 
 def _shares(weights: Floats) -> Floats:
     return weights / weights.sum()
-
-
-def check_count(value: int, name: str, least: int, limit: int) -> None:
-    if not isinstance(value, numbers.Integral) or value < least:
-        raise ValueError(f"{name} must be a whole number from {least}, not {value!r}")
-    check_limit(value, limit, name.removeprefix("n_"))

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from fastmine.data.events import events_of
-from fastmine.data.generate import check_count
 from fastmine.data.labels import Coded
-from fastmine.data.limits import MAX_SEQUENCE_LABELS, MAX_SEQUENCE_SIZE, check_limit
+from fastmine.data.limits import MAX_SEQUENCE_LABELS, MAX_SEQUENCE_SIZE, check_limit, check_size
 from fastmine.data.packed import pack
 from fastmine.data.sequences import Sequences
 from fastmine.results.columns import offsets_of
@@ -31,8 +30,8 @@ def random_sequences(
     chance `habit`, an item is one of the three usual successors of the item before it. Otherwise
     item `i` is picked with weight `(i + 1) ** -skew`.
     """
-    check_count(n_sequences, "n_sequences", 0, MAX_SEQUENCE_SIZE)
-    check_count(n_items, "n_items", 1, MAX_SEQUENCE_LABELS)
+    check_size("n_sequences", n_sequences, 0, MAX_SEQUENCE_SIZE)
+    check_size("n_items", n_items, 1, MAX_SEQUENCE_LABELS)
     if not (1 <= mean_length < math.inf and 1 <= event_size <= n_items):
         raise ValueError("mean_length must be at least 1, and event_size from 1 to n_items")
     if not (0 <= habit <= 1 and 0 <= skew < math.inf):

@@ -1,5 +1,7 @@
 """The largest input that is accepted."""
 
+import numbers
+
 # Baskets and items are numbered with int32. Positions and counts are int64, and have no limit.
 MAX_BASKETS = 2**31 - 1
 MAX_ITEMS = 2**31 - 1
@@ -12,3 +14,10 @@ MAX_SEQUENCE_LABELS = 2**30
 def check_limit(size: int, limit: int, what: str) -> None:
     if size > limit:
         raise ValueError(f"{size:,} {what} are more than the limit of {limit:,}: split the data")
+
+
+def check_size(name: str, value: int, least: int, limit: int) -> None:
+    """Check an option, such as `n_baskets`, that says how much data to make."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
+        raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}")
+    check_limit(value, limit, name.removeprefix("n_"))

@@ -28,6 +28,7 @@ def test_random_baskets_have_the_length_asked_for(n_items, mean_length):
     ("options", "message"),
     [
         ({"n_baskets": 1e3}, "whole number"),
+        ({"n_baskets": True}, "whole number"),
         ({"n_baskets": 2**31}, "limit"),
         ({"n_items": 5}, "mean_length"),
         ({"n_patterns": 1, "mean_length": 100}, "cannot fill"),
