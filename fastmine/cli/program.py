@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import fastmine as fm
-from fastmine.cli import compare, demo, describe, itemsets, regress, rules, sequences
+from fastmine.cli import compare, demo, describe, itemsets, regress, rules, sequences, warmup
 
 # Each module is a command: its docstring is its help, and it has `add_arguments` and `run`.
-COMMANDS = [demo, itemsets, rules, sequences, compare, describe, regress]
+COMMANDS = [demo, itemsets, rules, sequences, compare, describe, regress, warmup]
 
 FAILED, BAD_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 

@@ -1,0 +1,106 @@
+"""For each topic of `fastmine warmup`, small calls that reach all the kernels it can need.
+
+Which kernel runs often depends on the data's shape, so several shapes are tried.
+"""
+
+import io
+from typing import Any
+
+import fastmine as fm
+
+
+def _baskets() -> Any:
+    """Read baskets in every way."""
+    fm.Transactions([[1, 2], [2]])
+    fm.Transactions([["a", "b"], ["b"]])
+    fm.read_baskets(io.StringIO("1 2\n2\n"))
+    fm.Transactions.from_long({"basket": [2, 1, 2], "item": [1, 2, 3]}, "basket", "item")
+    return fm.shop_baskets(300)
+
+
+def itemsets() -> None:
+    from fastmine.patterns.engines.mining import ALGORITHMS, compile_algorithms
+
+    baskets = _baskets()
+    compile_algorithms(ALGORITHMS, "closed")
+    fm.frequent_itemsets(baskets, 0.05).rescore(baskets)
+    fm.count_itemsets(baskets, 0.05)
+
+
+def rules() -> None:
+    itemsets()
+    baskets = fm.shop_baskets(300)
+    found = fm.association_rules(baskets, 0.03, 0.5).with_measures()
+    found.recommend(baskets)
+    fm.simpson_scan(found, by=[0, 1] * 150)
+
+
+def sequences() -> None:
+    _baskets()
+    visits = fm.Sequences([[["a", "b"], "c", "d"], ["a", "c", "d"], ["b", "d"]])
+    fm.frequent_sequences(visits, min_count=1, kind="closed", max_gap=1).to_dict()
+    closed = fm.frequent_sequences(visits, min_count=1, kind="closed")
+    fm.sequential_rules(closed, consequent="d").to_dict()
+
+
+def _sample(n_rows: int = 100, n_columns: int = 2) -> tuple[Any, Any]:
+    import numpy as np
+
+    X = np.random.default_rng(0).normal(size=(n_rows, n_columns))
+    return X, np.abs(X).sum(axis=1)
+
+
+def linear() -> None:
+    from scipy.sparse import csc_array, eye_array
+
+    from fastmine.regression._linear.lasso_solver import EAGER_SPARSE_GRAM
+
+    X, y = _sample()
+    for table in (X, csc_array(X)):
+        fm.regression.LinearRegression().fit(table, y)
+        fm.regression.Lasso(0.01).fit(table, y)
+    size = 4 * EAGER_SPARSE_GRAM  # so many weights that they get no Gram matrix
+    fm.regression.Lasso(0.1 / size).fit(eye_array(size, format="csc"), _sample(size)[1])
+
+
+def isotonic() -> None:
+    X, y = _sample(n_columns=1)
+    fm.regression.pava(y)
+    for weights in (None, y):
+        fm.regression.IsotonicRegression().fit(X, y, weights).predict(X)
+
+
+def neighbors() -> None:
+    X, y = _sample()
+    for algorithm in ("kd_tree", "brute"):
+        fm.neighbors.NeighborIndex(X, algorithm=algorithm).query(X)
+    for table in (X, X[:, :1]):
+        fm.regression.LocalRegression().fit(table, y).predict(table)
+
+
+def svr() -> None:
+    X, y = _sample()
+    fm.regression.SVR().fit(X, y).predict(X)
+
+
+def trees() -> None:
+    X, y = _sample()
+    fm.regression.RegressionTree().fit(X, y).predict(X)
+    fm.regression.ModelTree(split="linear").fit(X, y).predict(X)
+    fm.regression.M5Rules().fit(X, y).predict(X)
+    fm.classification.ClassificationTree().fit(X, y > 1).predict(X)
+
+
+def explore() -> None:
+    _baskets()
+    X, _ = _sample()
+    fm.neighbors.NeighborIndex(X, algorithm="brute").query(X)
+    fm.neighbors.NeighborIndex(X, algorithm="kd_tree").query(X)
+    fm.explore.cluster(X, "dbscan", eps=0.5)
+    fm.explore.pairwise_distances(X, metric="dtw")
+
+
+TOPICS = {
+    rehearse.__name__: rehearse
+    for rehearse in (itemsets, rules, sequences, linear, isotonic, neighbors, svr, trees, explore)
+}
