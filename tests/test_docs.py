@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import fastmine
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\s*^```text\n(.*?)^```)?", re.M | re.S)
@@ -29,5 +31,28 @@ def test_examples(page, tmp_path, monkeypatch, capsys, request):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    targets = re.findall(r"\]\((?!http)([^)#\s]+\.\w+)[^)]*\)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!http)([^)#\s]+\.\w+)?(#[^)]*)?\)", page.read_text(encoding="utf-8"))
+    for name, anchor in links:
+        target = page.parent / (name or page.name)
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), name
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return ["#" + re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_the_reference_lists_every_public_name():
+    text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    listed = {
+        section.split()[0]: re.findall(r"^\| \[`(\w+)`\]\(([^)#]+)", section, re.M)
+        for section in text.split("\n## ")[1:]
+    }
+    modules = [fastmine, *(getattr(fastmine, topic) for topic in fastmine._TOPICS)]
+    assert listed.keys() == {module.__name__ for module in modules}
+    for module in modules:
+        rows = listed[module.__name__]
+        assert sorted(name for name, _ in rows) == sorted(module.__all__)
+        for name, page in rows:
+            assert name in (ROOT / "docs" / page).read_text(encoding="utf-8"), page
