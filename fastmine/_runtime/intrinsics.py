@@ -64,17 +64,6 @@ def is_set(typing_context: Any, flag: Any) -> Any:
     return types.boolean(flag), generate
 
 
-@intrinsic
-def fetch_add(typing_context: Any, counter: Any, amount: Any) -> Any:
-    """Add to the int64 `counter[0]`, which threads share; return its earlier value."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _first_element(context, builder, signature.args[0], args[0])
-        return builder.atomic_rmw("add", address, args[1], "monotonic")
-
-    return types.int64(counter, types.int64), generate
-
-
 def _prefetch(context: Any, builder: Any, address: Any) -> Any:
     pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
     kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
