@@ -3,6 +3,7 @@
 Which kernel runs often depends on the data's shape, so several shapes are tried.
 """
 
+import importlib.util
 import io
 from typing import Any
 
@@ -41,6 +42,25 @@ def sequences() -> None:
     fm.frequent_sequences(visits, min_count=1, kind="closed", max_gap=1).to_dict()
     closed = fm.frequent_sequences(visits, min_count=1, kind="closed")
     fm.sequential_rules(closed, consequent="d").to_dict()
+
+
+def features() -> None:
+    itemsets()
+    fm.PatternFeatures(0.05).fit_transform(fm.shop_baskets(300))
+
+
+def dask() -> None:
+    """A worker's own step is called directly, as starting a cluster would open ports."""
+    if importlib.util.find_spec("distributed") is None:
+        return
+    import numpy as np
+
+    from fastmine.distributed.itemsets import project
+    from fastmine.distributed.parts import BasketPart
+
+    itemsets()
+    codes = np.arange(3, dtype=np.int32)
+    project(codes.size, codes, True, [codes[:1]], BasketPart.of(fm.Transactions([range(3)])))
 
 
 def _sample(n_rows: int = 100, n_columns: int = 2) -> tuple[Any, Any]:
@@ -100,7 +120,6 @@ def explore() -> None:
     fm.explore.pairwise_distances(X, metric="dtw")
 
 
-TOPICS = {
-    rehearse.__name__: rehearse
-    for rehearse in (itemsets, rules, sequences, linear, isotonic, neighbors, svr, trees, explore)
-}
+_PATTERNS = (itemsets, rules, sequences, features, dask)
+_LEARNERS = (linear, isotonic, neighbors, svr, trees, explore)
+TOPICS = {rehearse.__name__: rehearse for rehearse in (*_PATTERNS, *_LEARNERS)}
