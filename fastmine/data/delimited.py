@@ -153,6 +153,8 @@ def _parse(
         "skipinitialspace": True,
         "low_memory": False,
     }
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
+        options["float_precision"] = "round_trip"  # its default got the last digit wrong
     try:
         frame = pd.read_csv(io.StringIO(body), **options)
     except pd.errors.ParserError:

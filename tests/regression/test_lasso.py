@@ -41,7 +41,8 @@ def test_matches_exact_arithmetic(seed):
 def test_path_matches_plain_descent():
     X, y = correlated(np.random.default_rng(0), 60, 12, rho=0.5)
     alphas, coefs, gaps = lasso_path(X, y, alphas=8)
-    assert_allclose(alphas, sklearn.linear_model.lasso_path(X, y, alphas=8)[0])
+    theirs = sklearn.linear_model.LassoCV(fit_intercept=False).fit(X, y).alphas_
+    assert_allclose(alphas, np.geomspace(theirs[0], theirs[-1], 8))
     assert_allclose(coefs, descent_path(X, y, alphas, 1e-13), atol=1e-9)
     assert not coefs[:, 0].any() and gaps.max() < 1e-12
 
@@ -107,9 +108,10 @@ def test_cross_validation_matches_scikit_learn(cv, shape, centre):
     X, y = correlated(rng, *shape, rho=0.3)
     X[:, 0] = np.arange(len(y)) < 3  # constant once the first fold is held out
     given = X + 0.5, y + 2, rng.uniform(size=len(y))
-    options = {"alphas": 12, "eps": 0.02, "cv": cv, "fit_intercept": centre}
-    ours = LassoCV(**options).fit(*given)
-    theirs = sklearn.linear_model.LassoCV(**options, tol=1e-12, max_iter=10**6).fit(*given)
+    options = {"eps": 0.02, "cv": cv, "fit_intercept": centre}
+    ours = LassoCV(alphas=12, **options).fit(*given)
+    theirs = sklearn.linear_model.LassoCV(**options, tol=1e-12, max_iter=10**6)
+    theirs.set_params(**{"n_alphas" if theirs.alphas is None else "alphas": 12}).fit(*given)
     assert_allclose(ours.mse_path_, theirs.mse_path_, rtol=1e-6)
     assert_allclose([ours.alpha_, *ours.coef_], [theirs.alpha_, *theirs.coef_], atol=1e-7)
 
