@@ -55,7 +55,7 @@ def test_each_column_gets_what_fits_its_scale(library):
 def test_statistics_agree_with_scipy(n, unit, offset):
     shifted = np.random.default_rng(n).standard_t(2, n).round(2) + offset
     plain = shifted - offset
-    q1, median, q3 = scipy.stats.quantile(plain, [0.25, 0.5, 0.75])
+    q1, median, q3 = np.quantile(plain, [0.25, 0.5, 0.75])
     iqr = scipy.stats.iqr(plain)
     found = describe({"x": shifted * unit}).of("x")
     places = {"mean": plain.mean(), "q1": q1, "median": median, "q3": q3, "min": plain.min()}
