@@ -42,7 +42,8 @@ def test_a_topic_fills_the_cache_once(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("topic", "status", "advice"), [("isotonic", 1, "set NUMBA_CACHE_DIR"), ("monotone", 2, "choose from")]
+    ("topic", "status", "advice"),
+    [("isotonic", 1, "set NUMBA_CACHE_DIR"), ("monotone", 2, "choose from")],
 )
 def test_refusals(topic, status, advice, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
