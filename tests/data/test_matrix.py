@@ -74,7 +74,7 @@ def test_sparse_repeats_are_summed_in_a_copy_and_bad_indices_refused():
     assert as_matrix(X, sparse="csc").values.data.tolist() == [2, 5]
     assert X.data.tolist() == [1, 2, 4]
     X.indices[0] = 7
-    with pytest.raises(ValueError, match="indices|index values"):
+    with pytest.raises(ValueError, match=r"indices|index values"):
         as_matrix(X, sparse="csc")
 
 
