@@ -22,31 +22,16 @@ PUBLIC_RULES = [("groceries", 10, 0.5), ("online_retail", 130, 0.8), ("retail", 
 GENERATED = {
     "dense": lambda: fm.random_baskets(5000, 60, 25, n_patterns=20, pattern_length=8),
     "sparse": lambda: fm.random_baskets(100_000, 1000, 10),
-    "long": lambda: fm.random_baskets(100_000, 1000, 40),
-    "million items": lambda: fm.random_baskets(
-        500_000, 4_000_000, 10, n_patterns=2_000_000, skew=0.7
-    ),
 }
 HAS_DATA = public_file("itemsets") is not None
 WORKLOADS = PUBLIC if HAS_DATA else [("dense", 1000), ("sparse", 100), ("sparse", 10)]
 RULE_WORKLOADS = PUBLIC_RULES if HAS_DATA else [("sparse", 100, 0.5)]
-# Shapes unlike those of the usual benchmark files.
-OTHER_WORKLOADS = [("adult", 100), ("diamonds", 10), ("online_retail", 60)] * HAS_DATA
-OTHER_WORKLOADS += [("long", 500), ("million items", 10)]
 TARGET = {"all": "s", "closed": "c", "maximal": "m"}
 
 
 def _read(name):
     if name in GENERATED:
         return GENERATED[name]()
-    if name in ("adult", "diamonds"):
-        import pandas
-
-        if name == "adult":
-            frame = pandas.read_csv(public_file("baskets/adult.data.gz"), header=None)
-        else:
-            frame = pandas.read_csv(public_file("tables/diamonds.csv.gz"))
-        return fm.Transactions.from_table(frame)
     if name == "online_retail":
         with warnings.catch_warnings(action="ignore"):  # stock codes that differ by case
             path = public_file("baskets/online_retail.csv.gz")

@@ -1,6 +1,7 @@
 """Sequential patterns against effspm, prefixspan and the naive reference."""
 
 import functools
+import os
 import time
 import tracemalloc
 
@@ -9,7 +10,8 @@ from benchmarks import sequence_workloads as work
 from benchmarks.harness import best_time, in_capped_process, print_ratios, print_table
 from tests.naive import sequences as naive
 
-PEER_SECONDS = (4, 15, 60)
+# A peer that passes this limit counts as taking that long.
+PEER_SECONDS = int(os.environ.get("PEER_SECONDS", 60))
 NAIVE_PATTERNS = 30
 
 
@@ -24,7 +26,7 @@ def milliseconds(seconds):
 
 def fastest_peer(lists, count):
     """Its time, name and result size. Short tries come first, as some peers never finish."""
-    for cap in PEER_SECONDS:
+    for cap in sorted({min(cap, PEER_SECONDS) for cap in (5, 15, PEER_SECONDS)}):
         best = cap, None, None
         for name, miner in work.PEERS.items():
             timed = functools.partial(best_time, functools.partial(miner, lists, count), 1)
