@@ -1,5 +1,6 @@
-"""Array types for annotations, and the one form in which arrays reach kernels."""
+"""Array types for annotations, and the forms in which arrays reach kernels."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +19,8 @@ Floats: TypeAlias = NDArray[Any]  # float64
 # In a kernel, an unsigned element must become signed before it meets other integers.
 signed: Any = np.int64
 
+CACHE_LINE = 64
+
 
 def kernel_array(values: ArrayLike, dtype: DTypeLike) -> Array:
     """Return `values` C-ordered, aligned and writable, copying only when it must.
@@ -26,3 +29,26 @@ def kernel_array(values: ArrayLike, dtype: DTypeLike) -> Array:
     passes through here.
     """
     return np.require(values, dtype=dtype, requirements=["C", "A", "W", "E"])
+
+
+def _aligned(allocate: Any, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """An array that starts on a cache line, as vector loads that straddle two are slow."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = allocate(size + CACHE_LINE, np.uint8)
+    skip = -memory.ctypes.data % CACHE_LINE
+    return memory[skip : skip + size].view(dtype).reshape(shape)
+
+
+def aligned_empty(size: int, dtype: DTypeLike) -> Array:
+    return _aligned(np.empty, (size,), dtype)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
+    return _aligned(np.zeros, shape, dtype)
+
+
+def doubled(values: Array) -> Array:
+    """A work array with room for twice the rows, which starts with those of `values`."""
+    larger = _aligned(np.empty, (2 * len(values), *values.shape[1:]), values.dtype)
+    larger[: len(values)] = values
+    return larger

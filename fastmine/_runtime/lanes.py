@@ -9,29 +9,16 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-from numpy.typing import DTypeLike
-
-from fastmine._runtime.arrays import Array
 
 Lanes: TypeAlias = Any
 
 BITS = 1024
 WIDTH = BITS // 64
 WIDTH32 = BITS // 32
-CACHE_LINE = 64
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
-    """Zeros that start on a cache line, so that no load of whole lanes straddles an extra one."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
-    skip = -memory.ctypes.data % CACHE_LINE
-    return memory[skip : skip + size].view(dtype).reshape(shape)
 
 
 class LanesType(types.Type):

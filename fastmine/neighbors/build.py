@@ -10,8 +10,8 @@ from fastmine._kernels.neighbors.kdtree import (
     grow,
     measure_boxes,
 )
-from fastmine._runtime.arrays import Floats, Longs
-from fastmine._runtime.lanes import WIDTH, aligned_zeros
+from fastmine._runtime.arrays import Floats, Longs, aligned_zeros
+from fastmine._runtime.lanes import WIDTH
 from fastmine._runtime.pool import run_tasks, stop_flag
 
 THREADED_CELLS = 200_000

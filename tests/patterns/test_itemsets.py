@@ -162,7 +162,7 @@ def test_support_on_the_threshold_passes(count, total, support):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_pitfalls(algorithm):
+def test_cases_that_miners_often_get_wrong(algorithm):
     def mine(baskets, min_count):
         return fm.frequent_itemsets(baskets, min_count=min_count, algorithm=algorithm)
 

@@ -86,7 +86,7 @@ def test_worked_values():
     assert list(rules) == [({"x"}, {"y"}, 12, 0.12, 0.75, 0.9375)]
 
 
-def test_pitfalls():
+def test_cases_that_miners_often_get_wrong():
     def rules(text, **options):
         return by_name(fm.association_rules(spelled(text), **options))
 

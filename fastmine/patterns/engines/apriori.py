@@ -11,7 +11,7 @@ from fastmine._kernels.itemsets.rows import Rows
 from fastmine._runtime.arrays import Array, Ints, Longs
 from fastmine._runtime.pool import even_ranges, run_tasks
 from fastmine.patterns.engines.counting import count_ranked
-from fastmine.patterns.engines.depth_first import check_number
+from fastmine.patterns.engines.depth_first import refuse_too_many
 from fastmine.patterns.engines.eclat import prepare_eclat
 from fastmine.patterns.engines.plan import Found, Plan, Run
 from fastmine.patterns.engines.rows import sorted_rows
@@ -75,7 +75,7 @@ class _Guard:
 
     def allow(self, itemsets: int) -> None:
         if itemsets > UNCOUNTED_ITEMSETS and not self._is_checked:
-            check_number(self._plan, prepare_eclat(self._plan, self._run.threads), self._run)
+            refuse_too_many(self._plan, prepare_eclat(self._plan, self._run.threads), self._run)
             self._is_checked = True
 
 

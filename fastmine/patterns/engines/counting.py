@@ -4,11 +4,10 @@ import numpy as np
 
 from fastmine._kernels.itemsets import counting
 from fastmine._kernels.itemsets.rows import Rows
-from fastmine._runtime.arrays import Ints, Longs
+from fastmine._runtime.arrays import Ints, Longs, aligned_empty
 from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag
 from fastmine._runtime.vectors import WORD_BLOCK
 from fastmine.data.transactions import Transactions
-from fastmine.patterns.engines.depth_first import aligned_empty
 from fastmine.patterns.engines.rows import sorted_rows
 from fastmine.patterns.remote import Remote
 from fastmine.results.columns import LabelSets

@@ -21,7 +21,7 @@ from fastmine._kernels.itemsets.walk import (
     Roots,
     Walk,
 )
-from fastmine._runtime.arrays import Array, Ints, Longs
+from fastmine._runtime.arrays import Ints, Longs, doubled
 from fastmine._runtime.pool import even_ranges, run_tasks
 from fastmine._runtime.vectors import BLOCK
 from fastmine.patterns.engines.plan import Found, Plan, Run
@@ -88,20 +88,6 @@ def path_size(plan: Plan) -> int:
     return min(longest_basket(plan.baskets), plan.code_of.size) + 2
 
 
-def doubled(values: Array) -> Array:
-    larger = aligned_empty(2 * values.size, values.dtype)
-    larger[: values.size] = values
-    return larger
-
-
-def aligned_empty(size: int, dtype: np.dtype | type) -> Array:
-    """An array that starts on a cache line, as vector loads that straddle two are slow."""
-    length = size * np.dtype(dtype).itemsize
-    raw = np.empty(length + 64, np.uint8)
-    skip = -raw.ctypes.data % 64
-    return raw[skip : skip + length].view(dtype)
-
-
 def read_logs(
     plan: Plan, new_walker: Callable[[], Walker], run: Run, read: Callable[[Ints], Result]
 ) -> list[Result]:
@@ -154,7 +140,7 @@ def gather(plan: Plan, new_walker: Callable[[], Walker], run: Run, budget: Budge
     return read_logs(plan, new_walker, run, functools.partial(keep, plan, budget))
 
 
-def check_number(plan: Plan, new_walker: Callable[[], Walker], run: Run) -> None:
+def refuse_too_many(plan: Plan, new_walker: Callable[[], Walker], run: Run) -> None:
     """Raise `TooManyPatterns` as soon as the search passes the limit, storing nothing."""
     gather(plan, new_walker, run, Budget(run.limit, too_many_itemsets, 0))
 

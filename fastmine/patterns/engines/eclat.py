@@ -7,10 +7,10 @@ import numpy as np
 from fastmine._kernels.itemsets import eclat
 from fastmine._kernels.itemsets.bitsets import fill_from_baskets
 from fastmine._kernels.itemsets.walk import Roots
-from fastmine._runtime.arrays import Longs, Words
+from fastmine._runtime.arrays import Longs, Words, aligned_empty, doubled
 from fastmine._runtime.pool import even_ranges, run_tasks
 from fastmine._runtime.vectors import WORD_BLOCK
-from fastmine.patterns.engines.depth_first import Walker, aligned_empty, doubled
+from fastmine.patterns.engines.depth_first import Walker
 from fastmine.patterns.engines.plan import Plan
 from fastmine.patterns.engines.rows import MAX_CELLS, sorted_rows, threads_for
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from fastmine._kernels.itemsets import fpgrowth
 from fastmine._kernels.itemsets.walk import Roots
-from fastmine._runtime.arrays import Array, Longs
+from fastmine._runtime.arrays import Array, Longs, doubled
 from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag
-from fastmine.patterns.engines.depth_first import Walker, doubled
+from fastmine.patterns.engines.depth_first import Walker
 from fastmine.patterns.engines.plan import Plan
 from fastmine.patterns.engines.rows import sorted_rows, threads_for
 

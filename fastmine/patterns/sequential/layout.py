@@ -9,7 +9,7 @@ from fastmine._kernels.sequences.database import Database, index_holders, lay_ou
 from fastmine._kernels.sequences.insertion import Periods
 from fastmine._kernels.sequences.stacks import DEPTH, FINISHED, STACKS_FULL, Stacks
 from fastmine._kernels.sequences.tally import Extensions
-from fastmine._runtime.arrays import Array, Bools, Ints, Longs
+from fastmine._runtime.arrays import Array, Bools, Ints, doubled
 from fastmine.data.events import Events
 from fastmine.data.time_limits import TimeLimits, reach
 
@@ -98,12 +98,6 @@ class Workspace(threading.local):
     def _grow(self) -> None:
         stacks = self.stacks
         if stacks.state[DEPTH] + self.found.tally.size > len(stacks.nodes):
-            self.stacks = stacks._replace(nodes=_doubled(stacks.nodes))
+            self.stacks = stacks._replace(nodes=doubled(stacks.nodes))
         else:
-            self.stacks = stacks._replace(store=_doubled(stacks.store))
-
-
-def _doubled(array: Longs) -> Longs:
-    larger = np.empty((2 * len(array), *array.shape[1:]), np.int64)
-    larger[: len(array)] = array
-    return larger
+            self.stacks = stacks._replace(store=doubled(stacks.store))

@@ -4,8 +4,8 @@ import numpy as np
 
 from fastmine._kernels.svr.rows import ABSENT, RowCache, add_rbf_sums
 from fastmine._kernels.svr.smo import Dual, descend
-from fastmine._runtime.arrays import Bools, Floats, Longs
-from fastmine._runtime.lanes import WIDTH, aligned_zeros
+from fastmine._runtime.arrays import Bools, Floats, Longs, aligned_zeros
+from fastmine._runtime.lanes import WIDTH
 from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag
 from fastmine.regression._svr.problem import Problem, Solution
 
