@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from distributed import Client, LocalCluster
@@ -40,3 +41,13 @@ def write_copies(baskets, copies, folder):
     for copy in range(1, copies):
         shutil.copy(folder / "0.parquet", folder / f"{copy}.parquet")
     return copies * lists.nbytes
+
+
+def write_long_copies(baskets, copies, folder):
+    """Likewise with an item a row, and each basket's rows in different files."""
+    owners = np.arange(len(baskets)).repeat(np.diff(baskets.offsets))
+    items, rows = baskets.labels[baskets.items], np.arange(owners.size)
+    for file in range(copies):
+        table = pa.table({"id": owners + len(baskets) * ((rows + file) % copies), "items": items})
+        pq.write_table(table, folder / f"{file}.parquet", use_dictionary=["items"])
+    return copies * table.nbytes

@@ -7,7 +7,13 @@ from pathlib import Path
 import dask.dataframe as dd
 
 import fastmine as fm
-from benchmarks.cluster_workloads import dense_baskets, local_client, sparse_baskets, write_copies
+from benchmarks.cluster_workloads import (
+    dense_baskets,
+    local_client,
+    sparse_baskets,
+    write_copies,
+    write_long_copies,
+)
 from benchmarks.harness import best_time, print_table
 from benchmarks.tables.reading import peak_memory
 from fastmine.distributed.itemsets import project
@@ -16,19 +22,19 @@ from fastmine.distributed.shards import balanced
 from fastmine.patterns.engines.plan import Query, make_plan
 
 WORKER_BYTES = 750_000_000
-COPIES = 144
 MIN_COUNT = 1250  # in one copy
 
 
 def main():
     print_long_search()
     print_much_data()
-    print_large_table()
+    print_large_table("A column of lists", write_copies, 144, None, dtype_backend="pyarrow")
+    print_large_table("A long table", write_long_copies, 76, "id")
     print_bytes_sent()
 
 
 def print_long_search():
-    count = partial(fm.count_itemsets, dense_baskets(5000), 0.0105, kind="closed")
+    count = partial(fm.count_itemsets, dense_baskets(5000), 0.0098, kind="closed")
     print_scaling("closed itemsets counted in 5,000", count, lambda found: sum(found.values()))
 
 
@@ -49,17 +55,17 @@ def print_scaling(what, mine, number):
     print_table(f"{number(first):,} {what} dense baskets", ["Run", "Seconds", "Speed"], rows)
 
 
-def print_large_table():
+def print_large_table(what, write, copies, basket, **reading):
     shop = sparse_baskets()
     expected = fm.frequent_itemsets(shop, min_count=MIN_COUNT).to_dict()
     with tempfile.TemporaryDirectory() as folder, local_client(2, WORKER_BYTES) as client:
-        size, workers = write_copies(shop, COPIES, Path(folder)), set(client.nthreads())
-        frame = dd.read_parquet(folder, dtype_backend="pyarrow")
-        baskets = fm.Transactions.from_long(frame, basket=None, item="items")
-        found = fm.frequent_itemsets(baskets, min_count=COPIES * MIN_COUNT, client=client)
+        size, workers = write(shop, copies, Path(folder)), set(client.nthreads())
+        frame = dd.read_parquet(folder, **reading)
+        baskets = fm.Transactions.from_long(frame, basket=basket, item="items")
+        found = fm.frequent_itemsets(baskets, min_count=copies * MIN_COUNT, client=client)
         restarts = len(workers - set(client.nthreads()))
         peak = max(client.run(peak_memory).values())
-    assert found.to_dict() == {itemset: COPIES * count for itemset, count in expected.items()}
+    assert found.to_dict() == {itemset: copies * count for itemset, count in expected.items()}
     row = {
         "Baskets": f"{len(found.baskets):,}",
         "Table in memory, MB": f"{size / 1e6:,.0f}",
@@ -68,7 +74,7 @@ def print_large_table():
         "Workers lost": restarts,
         "Itemsets": f"{len(found):,}",
     }
-    print_table("Parquet larger than the workers' memory", row, [row.values()])
+    print_table(f"{what} in Parquet, larger than the workers' memory", row, [row.values()])
 
 
 def print_bytes_sent():

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import dask
 import numpy as np
+import pandas as pd
 from dask.bag import Bag
 
 from fastmine._runtime.arrays import Array, Longs
@@ -135,8 +136,19 @@ def _grouped(
     rest = [table.names[table.position(name, role)] for role, name in others]
     frame = frame[list(dict.fromkeys(keys + rest))]
     if keys:  # by tasks, since peer-to-peer buffers outgrow a small memory limit
+        wide = [name for name in (*keys, rest[-1]) if frame.dtypes[name] == np.int64]
+        frame = frame.map_partitions(_narrowed, wide, meta=frame._meta, enforce_metadata=False)
         frame = frame.shuffle(keys, ignore_index=True, shuffle_method="tasks")
     return frame, keys, rest
+
+
+def _narrowed(partition: Any, names: list[Any]) -> Any:
+    """With less to shuffle. Dask hashes numbers as floats, so their width does not move a row."""
+    narrowed = partition.reset_index(drop=True)
+    for name in names:
+        if narrowed[name].dtype == np.int64:  # a partition may differ from its frame
+            narrowed[name] = pd.to_numeric(narrowed[name], downcast="integer")
+    return narrowed.copy()  # a view would keep the wide columns alive
 
 
 def _read_part(read: Callable[[Any], Any], partition: Any) -> tuple[Any, Vocabulary]:

@@ -141,6 +141,17 @@ def test_parquet_with_a_baskets_rows_in_any_partition(client, tmp_path):
     assert same(fm.association_rules(baskets, **options), fm.association_rules(SHOP, **options))
 
 
+def test_partitions_are_narrowed_to_different_widths(client, few_shards):
+    ids, labels = [-1, 5, -300, 2**20, 2**62, 2**62 + 1], [-2, 200, 2**40]
+    rows = [(order, label) for label in labels for order in ids]
+    frame = pd.DataFrame(rows[1:], columns=["order", "product"])
+    assert inputs._narrowed(frame[:2], ["order", "product"]).dtypes.tolist() == ["int16", "int8"]
+    data = fm.Transactions.from_long(dd.from_pandas(frame, len(frame)), "order", "product")
+    found = fm.frequent_itemsets(data, min_count=1, client=client)
+    assert same(found, fm.frequent_itemsets([labels[1:], *[labels] * 5], min_count=1))
+    assert len(found.baskets) == len(ids)
+
+
 def test_other_shapes_of_input(client, few_shards, tmp_path, monkeypatch):
     expected = fm.frequent_itemsets(SHOP, 0.02)
     pd.DataFrame({"items": list(SHOP)}).to_parquet(tmp_path / "lists.parquet", row_group_size=250)
