@@ -98,9 +98,23 @@ def long_baskets(frame: Any, basket: Any, item: Any, attributes: Any) -> DaskDat
     if name_list(attributes):
         raise ValueError("attributes= needs the baskets in memory: compute() the frame first")
     frame, keys, (item,) = _grouped(frame, ("basket", basket), [("item", item)])
-    read = functools.partial(Transactions.from_long, basket=keys or None, item=item)
+    read = functools.partial(_read_baskets, basket=keys or None, item=item)
     read(frame._meta)  # refuses bad options now
     return DaskData(frame, read, Transactions)
+
+
+def _read_baskets(partition: Any, basket: Any, item: Any) -> Transactions:
+    baskets = Transactions.from_long(partition, basket=basket, item=item)
+    labels = baskets._labels
+    are_bracketed = all(
+        isinstance(label, str) and label[:1] + label[-1:] == "[]" for label in labels
+    )
+    if are_bracketed and any(" " in label for label in labels):
+        raise ValueError(
+            f"column {item!r} holds lists that Dask has turned into text, such as {labels[0]!r}: "
+            "explode the column first, or give it an Arrow list type"
+        )
+    return baskets
 
 
 def long_sequences(frame: Any, sequence: Any, time: Any, item: Any, rules: EventRules) -> DaskData:

@@ -152,6 +152,12 @@ def test_partitions_are_narrowed_to_different_widths(client, few_shards):
     assert len(found.baskets) == len(ids)
 
 
+def test_lists_that_dask_made_text_are_refused(client):
+    frame = dd.from_pandas(pd.DataFrame({"order": [1, 2], "items": [["a", "b"], ["a"]]}), 1)
+    with pytest.raises(ValueError, match="turned into text"):
+        fm.frequent_itemsets(fm.Transactions.from_long(frame, "order", "items"), 0.5, client=client)
+
+
 def test_other_shapes_of_input(client, few_shards, tmp_path, monkeypatch):
     expected = fm.frequent_itemsets(SHOP, 0.02)
     pd.DataFrame({"items": list(SHOP)}).to_parquet(tmp_path / "lists.parquet", row_group_size=250)
