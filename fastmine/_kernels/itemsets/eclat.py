@@ -23,6 +23,7 @@ from fastmine._kernels.itemsets.bitsets import (
 from fastmine._kernels.itemsets.rows import find_frequent, list_starts, project
 from fastmine._kernels.itemsets.walk import (
     ALL,
+    COLUMNS_FULL,
     COVERED,
     DONE,
     LOG_FULL,
@@ -34,6 +35,7 @@ from fastmine._kernels.itemsets.walk import (
     advance,
     can_grow,
     close_child,
+    columns_are_full,
     log_is_full,
     note_perfect,
     open_child,
@@ -277,7 +279,7 @@ def _look_ahead(bits: Words, walk: Walk, child: Any, goal: Goal) -> None:
 
 @kernel
 def search(top: Top, space: Space, walk: Walk, roots: Roots, goal: Goal, stop: Longs) -> int:
-    """Log the itemsets of `roots`. After LOG_FULL or NO_ROOM, make room and call again.
+    """Log the itemsets of `roots`. Unless it returns DONE, make room and call again.
 
     It is the bits that have run out if the child's `bits_top` lies past their end.
     """
@@ -286,8 +288,8 @@ def search(top: Top, space: Space, walk: Walk, roots: Roots, goal: Goal, stop: L
             return LOG_FULL
         depth = np.uint64(walk.cursor[0].depth)
         level, child = walk.levels[depth], walk.levels[depth + np.uint64(1)]
-        if 2 * level.end - level.start >= walk.columns.size:
-            return NO_ROOM
+        if columns_are_full(walk, level):
+            return COLUMNS_FULL
         open_child(walk, level, child)
         if goal.kind == ALL and child.length - child.optional == goal.longest:
             status = DONE

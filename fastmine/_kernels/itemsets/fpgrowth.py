@@ -12,6 +12,7 @@ import numpy as np
 from fastmine._kernels.itemsets.rows import Rows
 from fastmine._kernels.itemsets.walk import (
     ALL,
+    COLUMNS_FULL,
     DONE,
     LOG_FULL,
     NO_ROOM,
@@ -21,6 +22,7 @@ from fastmine._kernels.itemsets.walk import (
     advance,
     can_grow,
     close_child,
+    columns_are_full,
     log_is_full,
     note_perfect,
     open_child,
@@ -243,14 +245,14 @@ def _extend_table(table: Array, walk: Walk, level: Any, child: Any, goal: Goal) 
 
 @kernel
 def search(top: Array, space: Space, walk: Walk, roots: Roots, goal: Goal, stop: Longs) -> int:
-    """Log all itemsets of `roots`. After LOG_FULL or NO_ROOM, make room and call again."""
+    """Log all itemsets of `roots`. Unless it returns DONE, make room and call again."""
     while advance(walk, roots) and not is_set(stop):
         if log_is_full(walk):
             return LOG_FULL
         depth = np.uint64(walk.cursor[0].depth)
         level, child = walk.levels[depth], walk.levels[depth + np.uint64(1)]
-        if 2 * level.end - level.start >= walk.columns.size:
-            return NO_ROOM
+        if columns_are_full(walk, level):
+            return COLUMNS_FULL
         open_child(walk, level, child)
         if level.next > level.split and child.length - child.optional < goal.longest:
             if level.words:

@@ -18,7 +18,7 @@ from fastmine._runtime.arrays import Array, Ints, Longs
 from fastmine._runtime.kernel import kernel
 
 ALL, CLOSED, MAXIMAL = range(3)
-DONE, LOG_FULL, NO_ROOM, COVERED = range(4)
+DONE, LOG_FULL, COLUMNS_FULL, NO_ROOM, COVERED = range(5)
 
 # A log record: count, path length, optional items, entries kept from the last record; new entries.
 HEADER = 4
@@ -80,6 +80,12 @@ def advance(walk: Walk, roots: Roots) -> bool:
 @kernel(inline=True)
 def log_is_full(walk: Walk) -> bool:
     return walk.cursor[0].logged + 2 * (HEADER + walk.path.size) > walk.log.size
+
+
+@kernel(inline=True)
+def columns_are_full(walk: Walk, level: Any) -> bool:
+    """A child may need as many columns as its level has."""
+    return 2 * level.end - level.start >= walk.columns.size
 
 
 @kernel(inline=True)

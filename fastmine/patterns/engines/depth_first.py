@@ -13,6 +13,7 @@ import numpy as np
 from fastmine._kernels.itemsets import log as logs
 from fastmine._kernels.itemsets.walk import (
     COLUMN,
+    COLUMNS_FULL,
     CURSOR,
     HEADER,
     LEVEL,
@@ -69,12 +70,11 @@ class Walker(ABC):
         self.walk.cursor[0] = 0
         while True:
             status = self.search(roots, stop)
+            if status == COLUMNS_FULL:
+                self.walk = self.walk._replace(columns=doubled(self.walk.columns))
+                continue
             if status == NO_ROOM:
-                level = self.walk.levels[self.walk.cursor["depth"][0]]
-                if 2 * level["end"] - level["start"] >= self.walk.columns.size:
-                    self.walk = self.walk._replace(columns=doubled(self.walk.columns))
-                else:
-                    self.make_room()
+                self.make_room()
                 continue
             cursor = self.walk.cursor[0]
             if cursor["logged"]:
