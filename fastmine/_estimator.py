@@ -1,15 +1,13 @@
 """What all estimators share: the scikit-learn protocol, input checks and printed formulas."""
 
-import math
-import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import narwhals as nw
-import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fastmine._options import check_count
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine.data.matrix import (
     SparseFormat,
@@ -90,34 +88,6 @@ class Classifier(ClassifierMixin, Estimator):
         self._remember_columns(X)
         self.classes_ = classes
         return values, codes, weights
-
-
-def check_count(name: str, value: Any, least: int = 1) -> int:
-    """Return a parameter that must be a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise TypeError(f"{name} must be a whole number, not {value!r}")
-    if int(value) < least:
-        raise ValueError(f"{name} must be at least {least}, not {value}")
-    return int(value)
-
-
-def check_number(name: str, value: Any, *, positive: bool = False, most: float = math.inf) -> float:
-    """Return a parameter that must be a finite number from 0 (or above 0) up to `most`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    number = float(value)
-    if not (math.isfinite(number) and 0 <= number <= most) or (positive and number == 0):
-        low = "above 0" if positive else "at least 0"
-        high = "finite" if most == math.inf else f"at most {most:g}"
-        raise ValueError(f"{name} must be {low} and {high}, not {value}")
-    return number
-
-
-def check_choice(name: str, value: Any, choices: Sequence[Any]) -> Any:
-    """Return a parameter that must be one of `choices`, such as some words or (True, False)."""
-    if np.ndim(value) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-    return value
 
 
 def linear_formula(

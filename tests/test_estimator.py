@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.exceptions import NotFittedError
 
-from fastmine._estimator import Classifier, check_choice, check_count, check_number, linear_formula
+from fastmine._estimator import Classifier, linear_formula
+from fastmine._options import check_choice, check_count, check_number
 from tests.estimator_checks import check_conventions
 
 

@@ -11,6 +11,7 @@ PACKAGE = Path(fastmine.__file__).parent
 TOPIC = 5
 LAYERS = {
     "_runtime": 0,
+    "_options": 0,
     "_kernels": 1,
     "results": 2,
     "data": 3,

@@ -6,8 +6,9 @@ import narwhals as nw
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from fastmine._estimator import Estimator, check_count
+from fastmine._estimator import Estimator
 from fastmine._kernels.trees.growth import Limits
+from fastmine._options import check_count
 from fastmine._runtime.arrays import Floats
 from fastmine._trees.describe import Describer, rows_text
 from fastmine._trees.growing import NO_LIMIT

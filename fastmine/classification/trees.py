@@ -5,11 +5,12 @@ from typing import Any, Self
 import numpy as np
 import scipy.special
 
-from fastmine._estimator import Classifier, check_choice
+from fastmine._estimator import Classifier
 from fastmine._kernels.trees.criteria import ERRORS, GINI
 from fastmine._kernels.trees.growth import Limits
 from fastmine._kernels.trees.sample import Sample
 from fastmine._kernels.trees.traversal import prune_errors
+from fastmine._options import check_choice
 from fastmine._runtime.arrays import Array, Floats
 from fastmine._runtime.pool import thread_count
 from fastmine._trees.describe import Describer

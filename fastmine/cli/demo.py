@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    baskets = fm.shop_baskets(seed=args.seed)
+    baskets = fm.shop_baskets(random_state=args.seed)
     rules = fm.association_rules(baskets, **SEARCH).sort(RANKING)
     shown = rules.head(SHOWN)
     best = shown[0]

@@ -36,10 +36,10 @@ PLANS = [
 ]
 
 
-def shop_baskets(n_baskets: int = 10_000, seed: int | None = 0) -> Transactions:
+def shop_baskets(n_baskets: int = 10_000, random_state: int | None = 0) -> Transactions:
     """Grocery baskets with readable names, in which meals such as spaghetti and sauce recur."""
-    check_size("n_baskets", n_baskets, 0, MAX_BASKETS)
-    rng = np.random.default_rng(seed)
+    n_baskets = check_size("n_baskets", n_baskets, 0, MAX_BASKETS)
+    rng = np.random.default_rng(random_state)
     planned = {product: RARE_CHANCE for _, products in PLANS for product in products}
     chances = planned | EVERYDAY
     code = {product: number for number, product in enumerate(chances)}
@@ -62,7 +62,7 @@ def random_baskets(
     n_baskets: int = 100_000,
     n_items: int = 1000,
     mean_length: float = 10,
-    seed: int | None = 0,
+    random_state: int | None = 0,
     *,
     n_patterns: int = 1000,
     pattern_length: float = 4,
@@ -74,14 +74,14 @@ def random_baskets(
     `pattern_length` items on average, and pick item `i` with weight `(i + 1) ** -skew`. The data
     is dense when `mean_length` is a good part of `n_items`, and more so with few, long patterns.
     """
-    check_size("n_baskets", n_baskets, 0, MAX_BASKETS)
-    check_size("n_items", n_items, 1, MAX_ITEMS)
-    check_size("n_patterns", n_patterns, 1, MAX_ITEMS)
+    n_baskets = check_size("n_baskets", n_baskets, 0, MAX_BASKETS)
+    n_items = check_size("n_items", n_items, 1, MAX_ITEMS)
+    n_patterns = check_size("n_patterns", n_patterns, 1, MAX_ITEMS)
     if not 1 <= mean_length <= n_items or not 1 <= pattern_length < math.inf:
         raise ValueError("mean_length must be from 1 to n_items, and pattern_length at least 1")
     if not 0 <= skew < math.inf:
         raise ValueError(f"skew must be 0 or more, not {skew}")
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(random_state)
     patterns = _Patterns(rng, n_items, n_patterns, min(pattern_length, mean_length), skew)
     draws = patterns.draws_for(mean_length)
     offsets, items = GrowingArray(np.int64), GrowingArray()

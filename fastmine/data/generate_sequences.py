@@ -18,7 +18,7 @@ def random_sequences(
     n_sequences: int = 10_000,
     n_items: int = 100,
     mean_length: float = 10,
-    seed: int | None = 0,
+    random_state: int | None = 0,
     *,
     event_size: float = 1,
     habit: float = 0.5,
@@ -30,14 +30,14 @@ def random_sequences(
     chance `habit`, an item is one of the three usual successors of the item before it. Otherwise
     item `i` is picked with weight `(i + 1) ** -skew`.
     """
-    check_size("n_sequences", n_sequences, 0, MAX_SEQUENCE_SIZE)
-    check_size("n_items", n_items, 1, MAX_SEQUENCE_LABELS)
+    n_sequences = check_size("n_sequences", n_sequences, 0, MAX_SEQUENCE_SIZE)
+    n_items = check_size("n_items", n_items, 1, MAX_SEQUENCE_LABELS)
     if not (1 <= mean_length < math.inf and 1 <= event_size <= n_items):
         raise ValueError("mean_length must be at least 1, and event_size from 1 to n_items")
     if not (0 <= habit <= 1 and 0 <= skew < math.inf):
         raise ValueError("habit must be between 0 and 1, and skew 0 or more")
     check_limit(int(n_sequences * mean_length * event_size), MAX_SEQUENCE_SIZE, "items")
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(random_state)
     weights = np.arange(1.0, n_items + 1) ** -skew
     weights /= weights.sum()
     successors = rng.choice(n_items, (n_items, SUCCESSORS), p=weights)

@@ -1,6 +1,6 @@
 """The largest input that is accepted."""
 
-import numbers
+from fastmine._options import check_count
 
 # Baskets and items are numbered with int32. Positions and counts are int64, and have no limit.
 MAX_BASKETS = 2**31 - 1
@@ -16,8 +16,8 @@ def check_limit(size: int, limit: int, what: str) -> None:
         raise ValueError(f"{size:,} {what} are more than the limit of {limit:,}: split the data")
 
 
-def check_size(name: str, value: int, least: int, limit: int) -> None:
+def check_size(name: str, value: int, least: int, limit: int) -> int:
     """Check an option, such as `n_baskets`, that says how much data to make."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
-        raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}")
-    check_limit(value, limit, name.removeprefix("n_"))
+    size = check_count(name, value, least)
+    check_limit(size, limit, name.removeprefix("n_"))
+    return size

@@ -10,7 +10,7 @@ import narwhals as nw
 import numpy as np
 from sklearn.base import clone
 
-from fastmine._estimator import check_choice, check_number
+from fastmine._options import check_choice, check_number
 from fastmine.data.cells import NUMBER
 from fastmine.data.column_names import listed
 from fastmine.data.matrix import as_matrix

@@ -13,7 +13,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from fastmine._estimator import Estimator, check_count
+from fastmine._estimator import Estimator
+from fastmine._options import check_count
 from fastmine._runtime.arrays import Array, Floats
 from fastmine.classification import LinearClassifier
 from fastmine.data.mixed import as_mixed_matrix

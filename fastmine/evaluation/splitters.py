@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import model_selection
 from sklearn.utils import check_random_state
 
-from fastmine._estimator import check_choice, check_count
+from fastmine._options import check_choice, check_count
 from fastmine._runtime.arrays import Array, Longs
 
 Split: TypeAlias = tuple[Longs, Longs]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmine._estimator import check_choice, check_count, check_number
+from fastmine._options import check_choice, check_count, check_number
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine.explore import hierarchy
 from fastmine.explore.clusters import MISSING, Clusters

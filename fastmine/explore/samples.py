@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import numpy as np
 
-from fastmine._estimator import check_choice, check_count
+from fastmine._options import check_choice, check_count
 from fastmine._runtime.arrays import Bools
 from fastmine.data.matrix import as_matrix, default_names
 from fastmine.explore.variables import is_missing, is_series

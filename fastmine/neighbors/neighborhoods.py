@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmine._estimator import check_choice, check_count
+from fastmine._options import check_choice, check_count
 from fastmine._runtime.arrays import Array, Floats, Longs
 from fastmine._runtime.pool import thread_count
 from fastmine.data.matrix import are_counts

@@ -5,9 +5,9 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from fastmine._options import check_count
 from fastmine._runtime.extras import optional_module
 from fastmine.data.transactions import Transactions
-from fastmine.patterns import thresholds
 from fastmine.patterns.engines.plan import Found, make_plan
 from fastmine.patterns.engines.streaming import found_in_batches
 from fastmine.patterns.itemsets import Itemsets, checked_frequency, checked_query
@@ -86,7 +86,7 @@ def itemset_batches(
     query = checked_query(
         baskets, frequency, kind, (min_length, max_length), require, exclude, min_cross_support
     )
-    size = thresholds.whole_number("batch_size", batch_size)
+    size = check_count("batch_size", batch_size)
 
     def tables() -> Iterator[Itemsets]:
         for found in found_in_batches(make_plan(baskets, query), size):

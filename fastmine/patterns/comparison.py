@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmine._options import check_choice, check_number
 from fastmine._runtime import pool
 from fastmine._runtime.progress import ProgressBar
 from fastmine.data.transactions import Transactions
@@ -69,8 +70,8 @@ def compare_algorithms(
     baskets = Transactions(baskets)
     names = [algorithms] if isinstance(algorithms, str) else list(dict.fromkeys(algorithms))
     names = list(map(checked_algorithm, names))
-    kind = thresholds.choice("kind", kind, thresholds.KINDS)
-    seconds = thresholds.ratio("time_limit", time_limit, math.inf)
+    kind = check_choice("kind", kind, thresholds.KINDS)
+    seconds = check_number("time_limit", time_limit, most=math.inf)
     run = checked_run("", n_jobs, max_results, progress=False)
     if min_supports is None:
         min_supports = _choose_supports(baskets, run)

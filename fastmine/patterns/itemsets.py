@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastmine._options import check_choice, check_number
 from fastmine._runtime.arrays import kernel_array
 from fastmine._runtime.pool import thread_count
 from fastmine.data.labels import codes_of
@@ -184,16 +185,16 @@ def checked_query(
 ) -> Query:
     return Query(
         frequency.min_count,
-        thresholds.choice("kind", kind, thresholds.KINDS),
+        check_choice("kind", kind, thresholds.KINDS),
         *thresholds.length_limits(*lengths),
         NO_CODES if require is None else codes_of(baskets._labels, require, "require"),
         NO_CODES if exclude is None else codes_of(baskets._labels, exclude, "exclude"),
-        thresholds.ratio("min_cross_support", min_cross_support or 0.0),
+        check_number("min_cross_support", min_cross_support or 0.0, most=1),
     )
 
 
 def checked_algorithm(algorithm: Any) -> str:
-    return thresholds.choice("algorithm", algorithm, ("auto", *ALGORITHMS))
+    return check_choice("algorithm", algorithm, ("auto", *ALGORITHMS))
 
 
 def checked_run(title: str, n_jobs: Any, max_results: Any, progress: bool) -> Run:

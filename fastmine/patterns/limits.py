@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from fastmine.patterns.thresholds import UNLIMITED, whole_number
+from fastmine._options import UNLIMITED, check_count
 
 Result = TypeVar("Result")
 
@@ -20,7 +20,7 @@ class TooManyPatterns(RuntimeError):
 
 def result_limit(max_results: Any) -> int:
     """Check `max_results`; None lifts the limit."""
-    return UNLIMITED if max_results is None else whole_number("max_results", max_results, 0)
+    return UNLIMITED if max_results is None else check_count("max_results", max_results, 0)
 
 
 def working_limit(limit: int) -> int:

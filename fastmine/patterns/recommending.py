@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from fastmine._kernels.rules.recommend import ITEM_BITS, ITEM_MASK, NO_PICK, Catalogue, pick_items
+from fastmine._options import check_count
 from fastmine._runtime.arrays import Array, Longs
 from fastmine._runtime.pool import run_tasks, stop_flag
 from fastmine.data.labels import codes_of
 from fastmine.data.transactions import Transactions
-from fastmine.patterns import thresholds
 from fastmine.patterns.measures import lower_is_better
 from fastmine.patterns.rescoring import check_same_bins
 from fastmine.patterns.rule_table import Rules
@@ -37,11 +37,7 @@ class Recommender:
 
     def recommend(self, baskets: Any, k: Any) -> Table:
         labels = self._rules.baskets._labels
-        k = (
-            self._most_picks
-            if k is None
-            else min(thresholds.whole_number("k", k), self._most_picks)
-        )
+        k = self._most_picks if k is None else min(check_count("k", k), self._most_picks)
         baskets, is_one = _as_baskets(baskets, labels)
         owners, picks = self._picks(baskets, k)
         rules = self._rules._take(picks >> ITEM_BITS)

@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastmine._options import check_choice, check_count, check_number
 from fastmine._runtime.arrays import Floats, Ints, Longs
 from fastmine._runtime.pool import thread_count
 from fastmine.data.column_names import name_list
 from fastmine.data.transactions import Transactions
-from fastmine.patterns import significance, thresholds
+from fastmine.patterns import significance
 from fastmine.patterns.engines.splits import Splits
 from fastmine.patterns.measures import MEASURES, lower_is_better, measure_rules
 from fastmine.patterns.rescoring import counted_in
@@ -201,7 +202,7 @@ class Rules(Table):
         """Fisher's p-values, corrected for `n_tests`: "holm", "fdr", "bonferroni" or "none"."""
         _, rows, which = np.unique(self._identities(), return_index=True, return_inverse=True)
         if n_tests is not None:
-            n_tests = thresholds.whole_number("n_tests", n_tests, rows.size)
+            n_tests = check_count("n_tests", n_tests, rows.size)
         p_values = self["fisher_p"][rows]  # a repeated rule is one test
         return significance.adjusted(p_values, n_tests or self._n_tests, correction)[which]
 
@@ -209,7 +210,7 @@ class Rules(Table):
         self, alpha: float = 0.05, correction: str = "holm", n_tests: int | None = None
     ) -> Self:
         """The rules whose `adjusted_p` is at most `alpha`."""
-        return self[self.adjusted_p(correction, n_tests) <= thresholds.ratio("alpha", alpha)]
+        return self[self.adjusted_p(correction, n_tests) <= check_number("alpha", alpha, most=1)]
 
     def rescore(self, baskets: Any) -> Self:
         """The same rules in the same order, counted and measured in other baskets."""
@@ -233,7 +234,7 @@ class Rules(Table):
         """Draw the rules as a "scatter", a "matrix" or a "graph"; return the axes."""
         from fastmine import plot
 
-        thresholds.choice("kind", kind, ("scatter", "matrix", "graph"))
+        check_choice("kind", kind, ("scatter", "matrix", "graph"))
         return getattr(plot, f"rule_{kind}")(self, ax=ax, **options)
 
     def to_dict(self) -> dict[Any, int]:

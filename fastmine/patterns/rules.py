@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastmine._kernels.itemsets.rules import IF, THEN, Bars
+from fastmine._options import UNLIMITED, check_choice, check_count, check_number
 from fastmine._runtime.arrays import Bytes
 from fastmine.data.labels import codes_of
 from fastmine.data.transactions import Transactions
@@ -106,7 +107,7 @@ def association_rules(
 
 
 def _checked_best(top_k: int | None, rank_by: Any, lacks_least: bool) -> tuple[int, str] | None:
-    if thresholds.choice("rank_by", rank_by, ("count", "confidence", "lift")) == "count":
+    if check_choice("rank_by", rank_by, ("count", "confidence", "lift")) == "count":
         return None
     if top_k is None:
         raise ValueError(f"rank_by needs top_k; to order all the rules, use sort({rank_by!r})")
@@ -120,12 +121,12 @@ def _checked_best(top_k: int | None, rank_by: Any, lacks_least: bool) -> tuple[i
 
 def _checked_bars(baskets: Transactions, confidence: Any, lift: Any, longest: Any) -> Bars:
     if longest is None:
-        longest = thresholds.UNLIMITED
+        longest = UNLIMITED
     return Bars(
-        thresholds.lenient(thresholds.ratio("min_confidence", confidence or 0.0)),
-        thresholds.lenient(thresholds.ratio("min_lift", lift or 0.0, math.inf)),
+        thresholds.lenient(check_number("min_confidence", confidence or 0.0, most=1)),
+        thresholds.lenient(check_number("min_lift", lift or 0.0, most=math.inf)),
         len(baskets),
-        thresholds.whole_number("max_consequent_length", longest),
+        check_count("max_consequent_length", longest),
         learning=False,
     )
 

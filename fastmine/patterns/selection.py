@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from fastmine._options import check_choice
 from fastmine._runtime.arrays import Bools
 from fastmine.data.labels import codes_of
-from fastmine.patterns import thresholds
 from fastmine.results.columns import LabelSets
 
 MATCHES = ("all", "any", "only", "exactly", "none")
@@ -14,7 +14,7 @@ MATCHES = ("all", "any", "only", "exactly", "none")
 
 def matching(sets: LabelSets, items: Any, match: str, option_name: str) -> Bools:
     """Which sets have all, any or none of `items`, have only such items, or are exactly those."""
-    thresholds.choice("match", match, MATCHES)
+    check_choice("match", match, MATCHES)
     codes = np.unique(codes_of(sets.labels, items, option_name))
     is_wanted = np.zeros(sets.labels.size + 1, bool)  # the last stands for unknown items
     is_wanted[codes] = True

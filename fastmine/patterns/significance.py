@@ -4,15 +4,15 @@ import sys
 
 import numpy as np
 
+from fastmine._options import check_choice
 from fastmine._runtime.arrays import Floats
-from fastmine.patterns import thresholds
 
 CORRECTIONS = ("holm", "fdr", "bonferroni", "none")
 
 
 def adjusted(p_values: Floats, n_tests: int, correction: str) -> Floats:
     """Adjust some of `n_tests` p-values. The others count as 1, which errs on the safe side."""
-    if thresholds.choice("correction", correction, CORRECTIONS) == "none":
+    if check_choice("correction", correction, CORRECTIONS) == "none":
         return p_values
     tests = float(min(max(n_tests, p_values.size), sys.float_info.max))
     if correction == "bonferroni":

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.cluster import hierarchy
 
-from fastmine._estimator import check_count
+from fastmine._options import check_count
 from fastmine._runtime.extras import optional_module
 from fastmine.explore.clusters import MISSING, Clusters
 from fastmine.plot._canvas import Axes, axes, plain

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.stats
 
-from fastmine._estimator import check_choice
+from fastmine._options import check_choice
 from fastmine._runtime.arrays import Array, Floats
 from fastmine._runtime.extras import optional_module
 from fastmine.explore.counts import Frequencies, frequencies

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from fastmine._estimator import check_number
+from fastmine._options import check_number
 from fastmine._runtime.extras import optional_module
 from fastmine.data.matrix import as_matrix, as_vector
 from fastmine.evaluation.learners import named

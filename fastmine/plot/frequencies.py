@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmine._options import check_count
 from fastmine._runtime.arrays import Floats
 from fastmine.data.transactions import Transactions
 from fastmine.patterns import thresholds
@@ -22,7 +23,7 @@ def item_frequencies(baskets: Any, top: int = 20, ax: Axes | None = None) -> Axe
     """A bar for the support of each of the `top` commonest items."""
     baskets = Transactions(baskets)
     counts = baskets.item_counts
-    codes = np.argsort(-counts, kind="stable")[: thresholds.whole_number("top", top)]
+    codes = np.argsort(-counts, kind="stable")[: check_count("top", top)]
     codes = codes[counts[codes] > 0]
     sets = [[label] for label in baskets.labels[codes].tolist()]
     return _bars(sets, counts[codes] / len(baskets), ax)
@@ -30,7 +31,7 @@ def item_frequencies(baskets: Any, top: int = 20, ax: Axes | None = None) -> Axe
 
 def itemset_frequencies(itemsets: Itemsets, top: int = 20, ax: Axes | None = None) -> Axes:
     """A bar for the support of each of the `top` commonest itemsets."""
-    shown = itemsets.sort("count").head(thresholds.whole_number("top", top))
+    shown = itemsets.sort("count").head(check_count("top", top))
     return _bars(shown._patterns.to_lists(), shown["support"], ax)
 
 

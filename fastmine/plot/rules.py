@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from fastmine._options import check_count
 from fastmine._runtime.arrays import Floats
 from fastmine._runtime.extras import optional_module
-from fastmine.patterns import thresholds
 from fastmine.patterns.measures import lower_is_better
 from fastmine.patterns.rule_table import Rules
 from fastmine.plot._canvas import Axes, axes, plain
@@ -70,7 +70,7 @@ def rule_matrix(rules: Rules, top: int = 30, color: str = "lift", ax: Axes | Non
 
 def best_rules(rules: Rules, top: int, by: str) -> Rules:
     rules._check_measure("color", by)
-    return rules._best_first(by).head(thresholds.whole_number("top", top))
+    return rules._best_first(by).head(check_count("top", top))
 
 
 def top_title(shown: Rules, rules: Rules, by: str) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastmine.patterns import thresholds
+from fastmine._options import check_count
 from fastmine.patterns.simpson.check import SimpsonCheck
 from fastmine.plot._canvas import Axes, axes, plain
 from fastmine.plot._labels import BLUE, GREY, ORANGE, folded, rows_axes_size
@@ -18,7 +18,7 @@ def simpson_groups(check: SimpsonCheck, top: int = 20, ax: Axes | None = None) -
     weight = (holding + lacking)[:-1].astype(float)
     if check.verdict == "hidden":
         weight[table["group"][:-1].tolist().index(check.hidden_in)] = np.inf
-    largest = np.argsort(-weight, kind="stable")[: thresholds.whole_number("top", top)]
+    largest = np.argsort(-weight, kind="stable")[: check_count("top", top)]
     rows = np.append(np.sort(largest), n_groups)
     heights = np.append(np.arange(largest.size), largest.size + 0.5)
     width, height = rows_axes_size(rows.size)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmine._options import check_count
 from fastmine._trees.tree import Tree
 from fastmine.plot._canvas import Axes, axes, plain
 
@@ -26,7 +27,6 @@ def tree_diagram(
     `member` picks one tree of a committee.
     """
     # These load scikit-learn, which pictures of patterns must not wait for.
-    from fastmine._estimator import check_count
     from fastmine._trees.describe import rows_text
     from fastmine._trees.learner import DrawnLearner
 

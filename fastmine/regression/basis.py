@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
 
-from fastmine._estimator import Estimator, check_choice, check_count
+from fastmine._estimator import Estimator
+from fastmine._options import check_choice, check_count
 from fastmine._runtime.arrays import Array, Floats, Longs
 from fastmine.data.matrix import as_matrix
 

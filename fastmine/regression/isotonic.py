@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastmine._estimator import Regressor, check_choice, linear_formula
+from fastmine._estimator import Regressor, linear_formula
 from fastmine._kernels.pava import CHUNK, Blocks, Points, Pools, expand, merge, pool
+from fastmine._options import check_choice
 from fastmine._runtime.arrays import Floats, kernel_array
 from fastmine._runtime.pool import even_ranges, run_tasks, thread_count
 from fastmine.data.matrix import as_vector, as_weights

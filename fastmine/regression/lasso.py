@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from fastmine._estimator import check_count, check_number
+from fastmine._options import check_count, check_number
 from fastmine._runtime.arrays import Floats
 from fastmine._runtime.pool import run_tasks, stop_flag, thread_count
 from fastmine.data.matrix import as_matrix, as_vector, as_weights

@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.neural_network import MLPRegressor
 
-from fastmine._estimator import Regressor, check_choice
+from fastmine._estimator import Regressor
+from fastmine._options import check_choice
 from fastmine._runtime.arrays import Floats
 from fastmine.data.matrix import as_matrix, as_vector
 from fastmine.data.scaling import Scaling

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastmine._estimator import Regressor, check_choice, check_count, check_number
+from fastmine._estimator import Regressor
 from fastmine._kernels.trees.criteria import LINES, SDR
 from fastmine._kernels.trees.sample import Sample
+from fastmine._options import check_choice, check_count, check_number
 from fastmine._runtime.arrays import Floats
 from fastmine._runtime.pool import thread_count
 from fastmine._trees.committee import fit_committee

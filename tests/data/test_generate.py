@@ -5,7 +5,11 @@ from fastmine.data.generate import random_baskets, shop_baskets
 
 @pytest.mark.parametrize("generate", [shop_baskets, random_baskets])
 def test_the_seed_decides(generate):
-    assert list(generate(200, seed=1)) == list(generate(200, seed=1)) != list(generate(200, seed=2))
+    assert (
+        list(generate(200, random_state=1))
+        == list(generate(200, random_state=1))
+        != list(generate(200, random_state=2))
+    )
     assert len(generate(0)) == 0
 
 

@@ -179,7 +179,7 @@ def test_holding():
 def test_generator():
     data = fm.random_sequences(3000, 200, 8, event_size=2)
     assert list(data) == list(fm.random_sequences(3000, 200, 8, event_size=2))
-    assert list(data) != list(fm.random_sequences(3000, 200, 8, seed=1, event_size=2))
+    assert list(data) != list(fm.random_sequences(3000, 200, 8, random_state=1, event_size=2))
     assert np.mean([len(events) for events in data]) == pytest.approx(8, rel=0.05)
     assert np.mean([len(event) for events in data for event in events]) == pytest.approx(
         2, rel=0.05

@@ -35,8 +35,8 @@ for library in ("narwhals", "pandas", "scipy.stats", "sklearn.pipeline"):
 X = np.random.default_rng(0).random((300, 20))
 before = state()
 fm = importlib.import_module("fastmine")
-fm.association_rules(fm.shop_baskets(2000, seed=None), 0.02).with_measures().to_pandas()
-fm.frequent_sequences(fm.random_sequences(500, seed=None), 0.1)
+fm.association_rules(fm.shop_baskets(2000, random_state=None), 0.02).with_measures().to_pandas()
+fm.frequent_sequences(fm.random_sequences(500, random_state=None), 0.1)
 fm.PatternFeatures().fit_transform(fm.shop_baskets(500))
 for name in ("Ridge", "Lasso", "KNNRegressor", "RegressionTree"):
     getattr(fm.regression, name)().fit(X, X[:, 0]).predict(X)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from fastmine._kernels.itemsets.walk import ALL
+from fastmine._options import UNLIMITED
 from fastmine._runtime.arrays import Floats, Ints, Longs
 from fastmine.data.transactions import Transactions
 from fastmine.patterns.engines import depth_first
@@ -17,7 +18,7 @@ from fastmine.patterns.engines.plan import Found, Plan, Query, Run, make_plan
 from fastmine.patterns.engines.rows import sorted_rows
 from fastmine.patterns.limits import TooManyPatterns, too_many, too_many_itemsets, working_limit
 from fastmine.patterns.remote import Remote
-from fastmine.patterns.thresholds import UNLIMITED, lenient
+from fastmine.patterns.thresholds import lenient
 
 ALGORITHMS = ("apriori", "eclat", "fpgrowth")
 

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmine._kernels.itemsets.walk import Goal, Roots
+from fastmine._options import UNLIMITED
 from fastmine._runtime.arrays import Array, Bools, Ints, Longs
 from fastmine._runtime.pool import stop_flag
 from fastmine.data.transactions import Transactions
-from fastmine.patterns.thresholds import KINDS, UNLIMITED, lenient
+from fastmine.patterns.thresholds import KINDS, lenient
 from fastmine.results.columns import offsets_of
 
 NO_CODES = np.empty(0, np.int64)

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fastmine._options import check_choice
 from fastmine._runtime.arrays import Longs
 from fastmine._runtime.pool import thread_count
 from fastmine.data.labels import codes_of
@@ -15,7 +16,7 @@ from fastmine.patterns.limits import MAX_RESULTS, result_limit, working_limit
 from fastmine.patterns.remote import Remote, locate
 from fastmine.patterns.sequential.search import Query, mine
 from fastmine.patterns.sequential.tree import PatternColumn
-from fastmine.patterns.thresholds import KINDS, choice, frequency, length_limits
+from fastmine.patterns.thresholds import KINDS, frequency, length_limits
 from fastmine.patterns.top_k import highest, most_frequent
 from fastmine.results.table import Table
 
@@ -119,7 +120,7 @@ def checked_query(
         raise ValueError("maximal patterns depend on a threshold: give min_support or min_count")
     return Query(
         *frequency(len(sequences), min_support, min_count, top_k),
-        choice("kind", kind, KINDS),
+        check_choice("kind", kind, KINDS),
         *length_limits(min_length, max_length),
         required=item_codes(sequences, require, "require"),
         excluded=item_codes(sequences, exclude, "exclude"),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastmine._kernels.sequences.rules import Bars, Cuts, cut_rules
+from fastmine._options import UNLIMITED, check_count, check_number
 from fastmine._runtime.arrays import Bools, Longs
 from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag
 from fastmine.data.sequences import Sequences
@@ -19,7 +20,7 @@ from fastmine.patterns.sequential.mining import (
 )
 from fastmine.patterns.sequential.search import Query, mine
 from fastmine.patterns.sequential.tree import PatternColumn, PatternTree
-from fastmine.patterns.thresholds import UNLIMITED, lenient, ratio, whole_number
+from fastmine.patterns.thresholds import lenient
 from fastmine.results.columns import Column
 from fastmine.results.table import Table
 
@@ -100,13 +101,17 @@ def sequential_rules(
         name = next(iter(options), "min_support")
         raise TypeError(f"{name} is for mining: select among the patterns, or pass the sequences")
     else:
-        top_k = None if top_k is None else whole_number("top_k", top_k)
+        top_k = None if top_k is None else check_count("top_k", top_k)
         sequences = searched = given.sequences
         query = given._query._replace(top_k=top_k, max_results=result_limit(max_results))
-    confidence = lenient(ratio("min_confidence", min_confidence or 0.0))
-    bars = Bars(confidence, lenient(ratio("min_lift", min_lift or 0.0, math.inf)), len(sequences))
+    confidence = lenient(check_number("min_confidence", min_confidence or 0.0, most=1))
+    bars = Bars(
+        confidence,
+        lenient(check_number("min_lift", min_lift or 0.0, most=math.inf)),
+        len(sequences),
+    )
     longest = UNLIMITED if max_consequent_length is None else max_consequent_length
-    longest = whole_number("max_consequent_length", longest)
+    longest = check_count("max_consequent_length", longest)
     not_before = _other_items(sequences, antecedent, "antecedent")
     not_after = _other_items(sequences, consequent, "consequent")
     if given is None and query.kind == "all":  # otherwise it would change which are closed

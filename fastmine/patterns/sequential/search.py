@@ -24,6 +24,7 @@ from fastmine._kernels.sequences.stacks import (
     WRITTEN,
     Stacks,
 )
+from fastmine._options import UNLIMITED
 from fastmine._runtime.arrays import Bools, Ints, Longs
 from fastmine._runtime.pool import run_tasks, stop_flag
 from fastmine.data.events import Events
@@ -33,7 +34,6 @@ from fastmine.patterns.limits import Budget, TooManyPatterns, too_many, within_b
 from fastmine.patterns.remote import Remote
 from fastmine.patterns.sequential.layout import Workspace, batches_of, database_of
 from fastmine.patterns.sequential.tree import PatternColumn, PatternTree
-from fastmine.patterns.thresholds import UNLIMITED
 
 NO_ROWS = np.empty((0, 3), np.int32)
 # These choose between two exact ways to tell closed and maximal patterns, by their measured costs.

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fastmine._options import check_number
 from fastmine._runtime.arrays import Ints
 from fastmine.data.labels import codes_of
 from fastmine.data.transactions import Transactions
-from fastmine.patterns import thresholds
 from fastmine.patterns.engines.plan import Found
 from fastmine.patterns.engines.splits import Splits
 from fastmine.patterns.measures import Cells, measure_cells
@@ -80,7 +80,7 @@ def simpson_check(
     sets = Found(offsets, np.concatenate([left, right, left, right]), np.zeros(3, np.int64))
     rule = Splits(sets, np.array([[0, 1, 2]], np.int32))
     stratifier = Stratifier(
-        baskets, groups, thresholds.ratio("min_confidence", min_confidence or 0)
+        baskets, groups, check_number("min_confidence", min_confidence or 0, most=1)
     )
     judged = stratifier.judge(rule, threads=1)
     pooled, adjusted = (np.concatenate(each).tolist() for each in (judged.pooled, judged.adjusted))

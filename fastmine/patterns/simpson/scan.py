@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmine._options import check_count, check_number
 from fastmine._runtime.arrays import Array, Bools, Ints
 from fastmine._runtime.pool import thread_count
 from fastmine.data.labels import Coded, label_array
@@ -49,14 +50,14 @@ def simpson_scan(
     """
     if isinstance(rules, Itemsets):
         raise TypeError("simpson_scan takes rules or baskets: call association_rules on itemsets")
-    bar = thresholds.ratio("min_confidence", min_confidence or 0)
+    bar = check_number("min_confidence", min_confidence or 0, most=1)
     is_mined = not isinstance(rules, Rules)
     n_jobs = rules._n_jobs if n_jobs is None and not is_mined else n_jobs
     threads = thread_count(n_jobs)
     baskets = Transactions(rules) if is_mined else rules.baskets
     all_groups = groupings(baskets, by)
     if is_mined:
-        floor = thresholds.whole_number("min_group_count", min_group_count)
+        floor = check_count("min_group_count", min_group_count)
         options |= {"min_confidence": bar, "n_jobs": n_jobs}
         rules = association_rules(baskets, min_support, min_count=min_count, **options)
     elif options or min_support is not None or min_count is not None:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.model_selection import KFold, check_cv
 
-from fastmine._estimator import check_count
+from fastmine._options import check_count
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine.data.matrix import as_vector
 from fastmine.regression._linear.design import Data, Design

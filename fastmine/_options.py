@@ -1,0 +1,45 @@
+"""The checks on every function's and learner's options. Each returns the value to use."""
+
+import math
+import numbers
+import sys
+from collections.abc import Collection
+from typing import Any
+
+UNLIMITED = 2**62
+FINITE = sys.float_info.max
+
+
+def check_count(name: str, value: Any, least: int = 1, *, hint: str = "") -> int:
+    """An option that counts something. 5.0 and 1e6 are whole numbers too."""
+    if not _is_number(value):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not value >= least or (value < UNLIMITED and value % 1):
+        raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}{hint}")
+    return int(min(value, UNLIMITED))
+
+
+def check_number(
+    name: str, value: Any, *, positive: bool = False, most: float = FINITE, hint: str = ""
+) -> float:
+    """An option from 0, or above 0, up to `most`, which it may pass by a rounding error."""
+    if not _is_number(value):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    # A float32 means the decimal that it prints as, not its longer binary value.
+    number = float(str(value) if getattr(value, "itemsize", 8) < 8 else value)
+    if not 0 <= number * (1 - 2.0**-50) <= most or (positive and number == 0):
+        low = "above 0" if positive else "at least 0"
+        high = {math.inf: "", FINITE: " and finite"}.get(most, f" and at most {most:g}")
+        raise ValueError(f"{name} must be {low}{high}, not {value!r}{hint}")
+    return min(number, most)
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> Any:
+    """An option that is one of `choices`, such as some words or (True, False)."""
+    if getattr(value, "ndim", 0) or value not in tuple(choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
