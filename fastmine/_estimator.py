@@ -18,6 +18,8 @@ from fastmine.data.matrix import (
     default_names,
 )
 
+MOST_DIGITS = 17  # these tell every two floats apart
+
 
 class Estimator(BaseEstimator):
     """Remembers the columns seen in `fit`, and holds later input to them.
@@ -94,7 +96,7 @@ def linear_formula(
     intercept: float, weights: Iterable[float], names: Iterable[str], digits: int = 6
 ) -> str:
     """Write `2.5 + 0.68 * age - 3 * dose` to `digits` significant digits, without zero terms."""
-    digits = check_count("digits", digits)
+    digits = min(check_count("digits", digits), MOST_DIGITS)
     terms = [(intercept, "")]
     terms += [(weight, f" * {name}") for weight, name in zip(weights, names, strict=True)]
     text = "".join(

@@ -7,28 +7,43 @@ from collections.abc import Collection
 from typing import Any
 
 UNLIMITED = 2**62
+MOST_ROUNDS = 10**6  # of things that are all made: folds, starts, trees, bins, penalties
 FINITE = sys.float_info.max
 
 
-def check_count(name: str, value: Any, least: int = 1, *, hint: str = "") -> int:
-    """An option that counts something. 5.0 and 1e6 are whole numbers too."""
+def check_count(
+    name: str, value: Any, least: int = 1, *, most: int = UNLIMITED, hint: str = ""
+) -> int:
+    """An option that counts something. 5.0 and 1e6 are whole numbers too.
+
+    Infinity gives `UNLIMITED`, which suits a limit. A count that sizes an array or a loop needs
+    `most`, unless the caller holds it to the size of the data.
+    """
     if not _is_number(value):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
-    if not value >= least or (value < UNLIMITED and value % 1):
-        raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}{hint}")
-    return int(min(value, UNLIMITED))
+    count = min(value, UNLIMITED)
+    if not least <= count <= most or count % 1:
+        span = f"from {least} up" if most == UNLIMITED else f"from {least} to {most:,}"
+        raise ValueError(f"{name} must be a whole number {span}, not {value!r}{hint}")
+    return int(count)
 
 
 def check_number(
-    name: str, value: Any, *, positive: bool = False, most: float = FINITE, hint: str = ""
+    name: str,
+    value: Any,
+    least: float = 0,
+    *,
+    positive: bool = False,
+    most: float = FINITE,
+    hint: str = "",
 ) -> float:
-    """An option from 0, or above 0, up to `most`, which it may pass by a rounding error."""
+    """An option from `least`, or above 0, up to `most`, which it may pass by a rounding error."""
     if not _is_number(value):
         raise TypeError(f"{name} must be a number, not {value!r}")
     # A float32 means the decimal that it prints as, not its longer binary value.
     number = float(str(value) if getattr(value, "itemsize", 8) < 8 else value)
-    if not 0 <= number * (1 - 2.0**-50) <= most or (positive and number == 0):
-        low = "above 0" if positive else "at least 0"
+    if not (least <= number and number * (1 - 2.0**-50) <= most) or (positive and number == 0):
+        low = "above 0" if positive else f"at least {least:g}"
         high = {math.inf: "", FINITE: " and finite"}.get(most, f" and at most {most:g}")
         raise ValueError(f"{name} must be {low}{high}, not {value!r}{hint}")
     return min(number, most)

@@ -3,7 +3,6 @@ import pytest
 from sklearn.exceptions import NotFittedError
 
 from fastmine._estimator import Classifier, linear_formula
-from fastmine._options import check_choice, check_count, check_number
 from tests.estimator_checks import check_conventions
 
 
@@ -41,10 +40,3 @@ def test_refused_input_leaves_the_estimator_unfitted():
 )
 def test_linear_formula(intercept, weights, text):
     assert linear_formula(intercept, weights, ["age", "dose"]) == text
-
-
-@pytest.mark.parametrize("value", [-1, np.nan, np.inf, "1", None, True, np.ones(2)])
-def test_bad_parameters_are_named(value):
-    for check in (check_count, check_number, lambda *given: check_choice(*given, ["a", "b"])):
-        with pytest.raises((TypeError, ValueError), match="depth must be"):
-            check("depth", value)

@@ -171,7 +171,7 @@ def test_bad_input_is_explained():
         (lambda: index.query(frame[["b", "a"]]), "in that order"),
         (lambda: index.query([[1.0]]), "1 columns"),
         (lambda: index.query(frame, 4), "only 3 rows"),
-        (lambda: index.query(frame, 0), "at least 1"),
+        (lambda: index.query(frame, 0), "from 1 up"),
         (lambda: index.query(frame, 3, max_results=8), "9 neighbours"),
         (lambda: index.query_radius(frame, 9, max_results=8), "count_radius"),
         (lambda: index.count_radius(frame, -1), "radius must be"),

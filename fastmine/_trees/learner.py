@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from fastmine._estimator import Estimator
+from fastmine._estimator import MOST_DIGITS, Estimator
 from fastmine._kernels.trees.growth import Limits
 from fastmine._options import check_count
 from fastmine._runtime.arrays import Floats
@@ -69,7 +69,7 @@ class TreeLearner(Estimator):
 
     def _describer(self, digits: int = 6) -> Describer:
         names = self._feature_names()
-        return Describer(self._terms, names, check_count("digits", digits))
+        return Describer(self._terms, names, min(check_count("digits", digits), MOST_DIGITS))
 
     def _rule_lines(self, describer: Describer, rules: Rules) -> list[str]:
         lines = []

@@ -1,12 +1,12 @@
 """Baskets from a table of attributes: one basket a row, and one item a cell."""
 
-import numbers
 import re
 from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
 
+from fastmine._options import check_count
 from fastmine._runtime.arrays import Longs
 from fastmine.data import binning
 from fastmine.data.cells import NO_NUMBER, NUMBER
@@ -28,8 +28,10 @@ def read_attributes(
     if isinstance(bins, Mapping):
         chosen = {table.position(column, "bins column"): each for column, each in bins.items()}
         usual = binning.DEFAULT_BINS
-    elif bins is not None and not _is_bin_count(bins):
-        raise ValueError(f"bins must be a positive whole number or {{column: edges}}, not {bins!r}")
+    elif np.iterable(bins):
+        raise TypeError(f"bins must be a whole number or {{column: edges}}, not {bins!r}")
+    elif bins is not None:
+        usual = check_count("bins", bins)
     if len(set(table.names)) < len(table.names):
         raise ValueError("two columns have the same name: rename one")
     columns = dict(enumerate(table.encode(range(len(table.names)))))
@@ -91,15 +93,11 @@ def _edges(column: Coded, option: Any, name: Hashable, is_asked: bool) -> list[f
         raise ValueError(f"column {name!r} cannot be binned: it holds values other than numbers")
     if option is None or not is_numeric:
         return []
-    if not _is_bin_count(option):
+    if np.iterable(option):
         return binning.check_edges(option, name)
-    if len(values) <= option:
+    if len(values) <= (n_bins := check_count(f"bins for {name!r}", option)):
         return []
-    return binning.equal_frequency_edges(values, np.bincount(column.codes + 1)[1:], int(option))
-
-
-def _is_bin_count(option: Any) -> bool:
-    return isinstance(option, numbers.Integral) and option is not True and int(option) > 0
+    return binning.equal_frequency_edges(values, np.bincount(column.codes + 1)[1:], n_bins)
 
 
 def _relabel(column: Coded, labels: list[Any]) -> Coded:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmine._options import check_choice
 from fastmine.data.attribute_tables import read_attributes
 from fastmine.data.binning import DEFAULT_BINS
 from fastmine.data.column_encoder import ColumnEncoder, LabelRules
@@ -123,8 +124,7 @@ def open_table(
 
 
 def _check_layout(layout: str, given: set[str]) -> str:
-    if layout not in LAYOUT_OPTIONS:
-        raise ValueError(f"layout must be one of {listed(list(LAYOUT_OPTIONS))}, not {layout!r}")
+    check_choice("layout", layout, LAYOUT_OPTIONS)
     if layout == "auto" and given & LAYOUT_OPTIONS["long"]:
         layout = "long"
     for option in sorted(given - LAYOUT_OPTIONS[layout]):

@@ -26,16 +26,15 @@ def equal_frequency_edges(values: list[Any], counts: Array, n_bins: int) -> list
     return [lowest, *inner, _shorten(values[-1], decimal.ROUND_CEILING)]
 
 
-def check_edges(edges: Any, column: Hashable) -> list[float]:
-    given = list(edges) if isinstance(edges, Iterable) else []
-    given = [edge.item() if isinstance(edge, np.generic) else edge for edge in given]
+def check_edges(edges: Iterable[Any], column: Hashable) -> list[float]:
+    given = [edge.item() if isinstance(edge, np.generic) else edge for edge in edges]
     if given and all(isinstance(edge, Number) and edge == edge for edge in given):
         # The last bin is closed, so it alone can be a single point.
         rising = given[:-1] if len(given) > 2 and given[-2] == given[-1] else given
         if all(low < high for low, high in itertools.pairwise(rising)):
             return given
     raise ValueError(
-        f"bins for {column!r} must be a positive whole number or ascending edges, not {edges!r}"
+        f"bins for {column!r} must be a whole number or ascending edges, not {edges!r}"
     )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmine._options import check_choice
 from fastmine._runtime.arrays import Array, Ints
 from fastmine.data.labels import Coded, IntegerEncoder, LabelEncoder, is_missing, sort_labels
 
@@ -26,8 +27,8 @@ class LabelRules:
     ignore_case: bool = False
 
     def __post_init__(self) -> None:
-        if self.labels not in ("auto", "int", "str"):
-            raise ValueError(f'labels must be "auto", "int" or "str", not {self.labels!r}')
+        check_choice("labels", self.labels, ("auto", "int", "str"))
+        check_choice("ignore_case", self.ignore_case, (True, False))
 
     def spelling(self, label: str) -> str:
         """What labels share when they count as one."""

@@ -1,12 +1,11 @@
 """Seeded, generated baskets for examples, tests and benchmarks."""
 
-import math
-
 import numpy as np
 
+from fastmine._options import check_count, check_number
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine.data.labels import Coded, sort_labels
-from fastmine.data.limits import MAX_BASKETS, MAX_ITEMS, check_size
+from fastmine.data.limits import MAX_BASKETS, MAX_ITEMS
 from fastmine.data.packed import GrowingArray, Packed, group, pack
 from fastmine.data.transactions import Transactions
 from fastmine.results.columns import offsets_of
@@ -38,7 +37,7 @@ PLANS = [
 
 def shop_baskets(n_baskets: int = 10_000, random_state: int | None = 0) -> Transactions:
     """Grocery baskets with readable names, in which meals such as spaghetti and sauce recur."""
-    n_baskets = check_size("n_baskets", n_baskets, 0, MAX_BASKETS)
+    n_baskets = check_count("n_baskets", n_baskets, 0, most=MAX_BASKETS)
     rng = np.random.default_rng(random_state)
     planned = {product: RARE_CHANCE for _, products in PLANS for product in products}
     chances = planned | EVERYDAY
@@ -74,13 +73,12 @@ def random_baskets(
     `pattern_length` items on average, and pick item `i` with weight `(i + 1) ** -skew`. The data
     is dense when `mean_length` is a good part of `n_items`, and more so with few, long patterns.
     """
-    n_baskets = check_size("n_baskets", n_baskets, 0, MAX_BASKETS)
-    n_items = check_size("n_items", n_items, 1, MAX_ITEMS)
-    n_patterns = check_size("n_patterns", n_patterns, 1, MAX_ITEMS)
-    if not 1 <= mean_length <= n_items or not 1 <= pattern_length < math.inf:
-        raise ValueError("mean_length must be from 1 to n_items, and pattern_length at least 1")
-    if not 0 <= skew < math.inf:
-        raise ValueError(f"skew must be 0 or more, not {skew}")
+    n_baskets = check_count("n_baskets", n_baskets, 0, most=MAX_BASKETS)
+    n_items = check_count("n_items", n_items, most=MAX_ITEMS)
+    n_patterns = check_count("n_patterns", n_patterns, most=MAX_ITEMS)
+    mean_length = check_number("mean_length", mean_length, 1, most=n_items)
+    pattern_length = check_number("pattern_length", pattern_length, 1)
+    skew = check_number("skew", skew)
     rng = np.random.default_rng(random_state)
     patterns = _Patterns(rng, n_items, n_patterns, min(pattern_length, mean_length), skew)
     draws = patterns.draws_for(mean_length)

@@ -1,12 +1,11 @@
 """Seeded, generated sequences for examples, tests and benchmarks."""
 
-import math
-
 import numpy as np
 
+from fastmine._options import check_count, check_number
 from fastmine.data.events import events_of
 from fastmine.data.labels import Coded
-from fastmine.data.limits import MAX_SEQUENCE_LABELS, MAX_SEQUENCE_SIZE, check_limit, check_size
+from fastmine.data.limits import MAX_SEQUENCE_LABELS, MAX_SEQUENCE_SIZE, check_limit
 from fastmine.data.packed import pack
 from fastmine.data.sequences import Sequences
 from fastmine.results.columns import offsets_of
@@ -30,12 +29,11 @@ def random_sequences(
     chance `habit`, an item is one of the three usual successors of the item before it. Otherwise
     item `i` is picked with weight `(i + 1) ** -skew`.
     """
-    n_sequences = check_size("n_sequences", n_sequences, 0, MAX_SEQUENCE_SIZE)
-    n_items = check_size("n_items", n_items, 1, MAX_SEQUENCE_LABELS)
-    if not (1 <= mean_length < math.inf and 1 <= event_size <= n_items):
-        raise ValueError("mean_length must be at least 1, and event_size from 1 to n_items")
-    if not (0 <= habit <= 1 and 0 <= skew < math.inf):
-        raise ValueError("habit must be between 0 and 1, and skew 0 or more")
+    n_sequences = check_count("n_sequences", n_sequences, 0, most=MAX_SEQUENCE_SIZE)
+    n_items = check_count("n_items", n_items, most=MAX_SEQUENCE_LABELS)
+    mean_length = check_number("mean_length", mean_length, 1, most=MAX_SEQUENCE_SIZE)
+    event_size = check_number("event_size", event_size, 1, most=n_items)
+    habit, skew = check_number("habit", habit, most=1), check_number("skew", skew)
     check_limit(int(n_sequences * mean_length * event_size), MAX_SEQUENCE_SIZE, "items")
     rng = np.random.default_rng(random_state)
     weights = np.arange(1.0, n_items + 1) ** -skew

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmine._options import check_choice
 from fastmine.data import spade, spmf
 from fastmine.data.basket_files import is_parquet, open_table
 from fastmine.data.column_encoder import ColumnEncoder, LabelRules
@@ -50,8 +51,7 @@ def read_sequences(
     label_rules = LabelRules(labels, ignore_case)
     rules = EventRules(label_rules, TimeRules(day_first, decimal, time_format), drop_missing)
     columns = [*name_list(sequence), *name_list(None if time is False else time), *name_list(item)]
-    if layout not in LAYOUTS:
-        raise ValueError(f"layout must be one of {listed(LAYOUTS)}, not {layout!r}")
+    check_choice("layout", layout, LAYOUTS)
     if columns or layout == "long" or is_parquet(source):
         if layout not in ("auto", "long"):
             raise ValueError(f'layout="{layout}" is for text files, and takes no columns')

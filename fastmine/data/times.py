@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmine._options import check_choice
 from fastmine._runtime.arrays import Array
 from fastmine.data.dates import UnreadableTime, read_dates, read_formatted
 
@@ -33,10 +34,8 @@ class TimeRules:
     time_format: str | None = None
 
     def __post_init__(self) -> None:
-        if self.day_first not in (None, True, False):
-            raise ValueError(f"day_first must be True, False or None, not {self.day_first!r}")
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f'decimal must be "." or ",", not {self.decimal!r}')
+        check_choice("day_first", self.day_first, (None, True, False))
+        check_choice("decimal", self.decimal, (None, ".", ","))
 
     def read(self, values: Array) -> Array:
         """Read distinct values, none of them missing. Raises `UnreadableTime`."""

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 from sklearn.base import clone
 
-from fastmine._options import check_count
+from fastmine._options import MOST_ROUNDS, check_count
 from fastmine._runtime.arrays import Array, Floats, Longs
 from fastmine.evaluation.folds import FoldTask, Problem, classifies, run_folds
 from fastmine.evaluation.splitters import Bootstrap
@@ -52,7 +52,7 @@ def bias_variance(
     if (parameter is None) != (not settings):
         raise ValueError("give both a parameter and some values for it, or neither")
     models = [clone(model).set_params(**{str(parameter): value}) for value in settings] or [model]
-    n_rounds = check_count("n_rounds", n_rounds, least=2)
+    n_rounds = check_count("n_rounds", n_rounds, least=2, most=MOST_ROUNDS)
     splits = problem.splits(Bootstrap(n_rounds, random_state=random_state))
     rows = np.concatenate([test for _, test in splits])
     is_repeated = np.bincount(rows)[rows] > 1

@@ -1,6 +1,7 @@
 """The unit of work: one learner on one fold. Everything here can be pickled."""
 
 import math
+import numbers
 import pickle
 import time
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
+from fastmine._options import check_count
 from fastmine._runtime.arrays import Array
 from fastmine._runtime.progress import ProgressBar
 from fastmine.data.matrix import as_labels, as_vector
@@ -48,7 +50,9 @@ class Problem(NamedTuple):
         if isinstance(cv, type):
             raise TypeError(f"cv must be a splitter, not its class: {cv.__name__}()")
         splitter = (
-            KFold(int(cv), stratified=True) if isinstance(cv, int | np.integer) else check_cv(cv)
+            KFold(check_count("cv", cv, 2), stratified=True)
+            if isinstance(cv, numbers.Number)
+            else check_cv(cv)
         )
         rows = np.arange(self.y.size)
         splits = [(rows[a], rows[b]) for a, b in splitter.split(self.X, self.y, groups)]

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import model_selection
 from sklearn.utils import check_random_state
 
-from fastmine._options import check_choice, check_count
+from fastmine._options import MOST_ROUNDS, check_choice, check_count
 from fastmine._runtime.arrays import Array, Longs
 
 Split: TypeAlias = tuple[Longs, Longs]
@@ -48,7 +48,7 @@ class RandomSubsampling(_Splitter):
         stratified: bool = False,
         random_state: Any = 0,
     ) -> None:
-        self.n_splits = check_count("n_splits", n_splits)
+        self.n_splits = check_count("n_splits", n_splits, most=MOST_ROUNDS)
         self.test_size = test_size
         self.stratified = check_choice("stratified", stratified, (True, False))
         self.random_state = random_state
@@ -90,7 +90,7 @@ class KFold(_Splitter):
     ) -> None:
         self.n_splits = check_count("n_splits", n_splits, least=2)
         self.stratified = check_choice("stratified", stratified, (True, False))
-        self.n_repeats = check_count("n_repeats", n_repeats)
+        self.n_repeats = check_count("n_repeats", n_repeats, most=MOST_ROUNDS)
         self.random_state = random_state
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
@@ -123,7 +123,7 @@ class Bootstrap(_Splitter):
     """Train on n rows drawn with replacement (about 63.2% are distinct), and test the rest."""
 
     def __init__(self, n_splits: int = 50, *, random_state: Any = 0) -> None:
-        self.n_splits = check_count("n_splits", n_splits)
+        self.n_splits = check_count("n_splits", n_splits, most=MOST_ROUNDS)
         self.random_state = random_state
 
     def _splits(self, rows: Array, y: Any) -> Iterator[Split]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmine._options import check_choice, check_count, check_number
+from fastmine._options import MOST_ROUNDS, check_choice, check_count, check_number
 from fastmine._runtime.arrays import Floats, Longs
 from fastmine.explore import hierarchy
 from fastmine.explore.clusters import MISSING, Clusters
@@ -61,7 +61,7 @@ def cluster(
     metric, band: as in `pairwise_distances`. k-means is Euclidean only.
     """
     check_choice("method", method, tuple(OPTIONS))
-    check_metric(metric, band)
+    band = check_metric(metric, band)
     _check_options(
         method,
         n_clusters=n_clusters,
@@ -79,7 +79,7 @@ def cluster(
     extra: dict[str, Any] = {}
     if method == "kmeans":
         k = _checked_k(n_clusters, space.size)
-        starts = check_count("n_init", STARTS if n_init is None else n_init)
+        starts = check_count("n_init", STARTS if n_init is None else n_init, most=MOST_ROUNDS)
         found = _by_first_row(kmeans(rows, k, starts, random_state, n_jobs))
         extra["sum_of_squares"] = sum_of_squares(rows, found)
     elif method == "dbscan":

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.stats
 
-from fastmine._options import check_count
+from fastmine._options import MOST_ROUNDS, check_count
 from fastmine._runtime.arrays import Array, Longs
 from fastmine.explore.variables import (
     NOMINAL,
@@ -106,7 +106,9 @@ def _binned(variable: Variable, bins: Any) -> tuple[Array, Longs]:
     numbers = variable.numbers()[variable.codes >= 0]
     if np.isinf(numbers).any() and not np.ndim(bins):
         raise ValueError(f"{variable.name} contains infinity: replace it, or give bins as edges")
-    counts, edges = np.histogram(numbers, bins if np.ndim(bins) else check_count("bins", bins))
+    counts, edges = np.histogram(
+        numbers, bins if np.ndim(bins) else check_count("bins", bins, most=MOST_ROUNDS)
+    )
     if outside := numbers.size - counts.sum():
         raise ValueError(f"{outside:,} values of {variable.name} lie outside the bins: widen them")
     if not np.ndim(bins):

@@ -38,7 +38,7 @@ def pairwise_distances(
 
 
 def _distances(inputs: dict[str, Any], metric: str, band: int | None, n_jobs: int | None) -> Floats:
-    check_metric(metric, band)
+    band = check_metric(metric, band)
     samples = [_whole_sample(X, metric, name) for name, X in inputs.items()]
     first, last = samples[0], samples[-1]
     if metric in (*NUMERIC_METRICS, "hamming"):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import numpy as np
 
-from fastmine._options import check_choice, check_count
+from fastmine._options import UNLIMITED, check_choice, check_count
 from fastmine._runtime.arrays import Bools
 from fastmine.data.matrix import as_matrix, default_names
 from fastmine.explore.variables import is_missing, is_series
@@ -23,12 +23,11 @@ class Sample(NamedTuple):
     complete: Bools  # for each input row
 
 
-def check_metric(metric: str, band: int | None) -> None:
-    check_choice("metric", metric, METRICS)
-    if band is not None:
-        check_count("band", band, least=0)
-        if metric != "dtw":
-            raise ValueError(f'band applies to metric="dtw", not to {metric!r}')
+def check_metric(metric: str, band: int | None) -> int:
+    """Check the two options together, and return the band to use."""
+    if check_choice("metric", metric, METRICS) != "dtw" and band is not None:
+        raise ValueError(f'band applies to metric="dtw", not to {metric!r}')
+    return UNLIMITED if band is None else check_count("band", band, least=0)
 
 
 def read_sample(X: Any, metric: str, name: str = "X") -> Sample:

@@ -128,10 +128,10 @@ class _Texts(Space):
 
 
 class _Warped(Space):
-    def __init__(self, rows: list[Floats], band: int | None, n_jobs: int | None) -> None:
+    def __init__(self, rows: list[Floats], band: int, n_jobs: int | None) -> None:
         lengths = np.array([row.size for row in rows], np.int64)
         self._longest = int(lengths.max())
-        self._band = self._longest if band is None else min(int(band), self._longest)
+        self._band = min(band, self._longest)
         super().__init__(len(rows), float(lengths.mean()) * (self._band + MARGIN), n_jobs)
         self._factor = _roomy_factor(np.concatenate(rows))
         margin = np.full(MARGIN, FAR)
@@ -147,7 +147,7 @@ class _Warped(Space):
         return np.sqrt(sums) / self._factor
 
 
-def make_space(rows: Any, metric: str, band: int | None, n_jobs: int | None) -> Space:
+def make_space(rows: Any, metric: str, band: int, n_jobs: int | None) -> Space:
     """The space of a `Sample`'s rows, of which there is at least one."""
     if metric == "hamming":
         return _Records(rows, n_jobs)

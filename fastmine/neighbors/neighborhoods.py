@@ -103,9 +103,8 @@ class KNNParameters:
     def _index_rows(self, X: Floats, sample_weight: Floats | None) -> None:
         self.__dict__.pop("_neighborhoods", None)  # a failed fit must not leave half of a model
         options = {"metric": self.metric, "algorithm": self.algorithm, "n_jobs": self.n_jobs}
-        self._neighborhoods = Neighborhoods(
-            X, in_rows(sample_weight), int(self.n_neighbors), **options
-        )
+        k = check_count("n_neighbors", self.n_neighbors)
+        self._neighborhoods = Neighborhoods(X, in_rows(sample_weight), k, **options)
         self._by_distance = self.weights == "distance"
 
     def _votes(self, Q: Floats) -> Iterator[tuple[Longs, Longs, Floats]]:

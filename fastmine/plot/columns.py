@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.stats
 
-from fastmine._options import check_choice
+from fastmine._options import MOST_ROUNDS, check_choice, check_count
 from fastmine._runtime.arrays import Array, Floats
 from fastmine._runtime.extras import optional_module
 from fastmine.explore.counts import Frequencies, frequencies
@@ -62,6 +62,8 @@ def histogram(
     if numbers.size == 0 or np.isinf(numbers).any() or (fit and variable.levels.size < 2):
         raise ValueError(f"{variable.name} needs finite numbers, and for a fit two that differ")
     ax = axes(ax)
+    if bins is not None and not np.iterable(bins):
+        bins = check_count("bins", bins, most=MOST_ROUNDS)
     edges = _edges(numbers) if bins is None else bins
     ax.hist(numbers, edges, density=fit is not None, edgecolor="white", linewidth=0.5)
     if fit is not None:

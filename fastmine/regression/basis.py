@@ -49,10 +49,8 @@ class BasisExpansion(TransformerMixin, Estimator):
         self.n_knots = n_knots
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        degree, n_knots = (
-            check_count("degree", self.degree),
-            check_count("n_knots", self.n_knots, 2),
-        )
+        degree = check_count("degree", self.degree, most=MOST_COLUMNS)
+        n_knots = check_count("n_knots", self.n_knots, 2, most=MOST_COLUMNS)
         check_choice("interactions", self.interactions, (True, False))
         values, names = as_matrix(X)
         low, high = values.min(axis=0), values.max(axis=0)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from fastmine._options import check_count, check_number
+from fastmine._options import MOST_ROUNDS, check_count, check_number
 from fastmine._runtime.arrays import Floats
 from fastmine._runtime.pool import run_tasks, stop_flag, thread_count
 from fastmine.data.matrix import as_matrix, as_vector, as_weights
@@ -201,8 +201,7 @@ class _FoldScorer:
 
 
 def _stopping(tol: Any, max_iter: Any) -> Stopping:
-    most_epochs = min(check_count("max_iter", max_iter), np.iinfo(np.int64).max)
-    return Stopping(check_number("tol", tol), most_epochs, stop_flag())
+    return Stopping(check_number("tol", tol), check_count("max_iter", max_iter), stop_flag())
 
 
 def _is_count(alphas: Any) -> bool:
@@ -213,7 +212,7 @@ def _alpha_grid(alphas: Any, eps: Any, covariances: Floats) -> Floats:
     eps = check_number("eps", eps, positive=True, most=1)
     if not _is_count(alphas):
         return -np.sort(-check_alphas(alphas))
-    count = check_count("alphas", 100 if alphas is None else alphas)
+    count = check_count("alphas", 100 if alphas is None else alphas, most=MOST_ROUNDS)
     return (np.abs(covariances).max() or 1.0) * np.geomspace(1, eps, count)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.neural_network import MLPRegressor
 
 from fastmine._estimator import Regressor
-from fastmine._options import check_choice
+from fastmine._options import check_choice, check_count
 from fastmine._runtime.arrays import Floats
 from fastmine.data.matrix import as_matrix, as_vector
 from fastmine.data.scaling import Scaling
@@ -50,17 +50,22 @@ class NeuralNetwork(Regressor):
 
     def fit(self, X: Any, y: Any) -> Self:
         check_choice("early_stopping", self.early_stopping, (True, False))
+        # The network checks its other parameters, and takes only true integers for these.
+        max_iter = check_count("max_iter", self.max_iter)
+        patience = check_count("n_iter_no_change", self.n_iter_no_change)
         values = as_matrix(X).values
         target = as_vector(y, len(values))
         inputs, output = Scaling.of(values), Scaling.of(target)
         network = MLPRegressor(**self.get_params()).set_params(
+            max_iter=max_iter,
+            n_iter_no_change=patience,
             early_stopping=self.early_stopping and len(values) >= FEWEST_TO_HOLD_OUT,
             batch_size=int(np.clip(len(values) // STEPS_AN_EPOCH, min(len(values), 32), 256)),
         )
         network.fit(inputs.apply(values), output.apply(target))
         # The network catches Ctrl-C and returns half trained, before either rule has stopped it.
-        stalled = getattr(network, "_no_improvement_count", np.inf) > self.n_iter_no_change
-        if not stalled and network.n_iter_ < self.max_iter:
+        stalled = getattr(network, "_no_improvement_count", np.inf) > patience
+        if not stalled and network.n_iter_ < max_iter:
             raise KeyboardInterrupt
         self._remember_columns(X)
         self.network_, self.n_iter_ = network, network.n_iter_

@@ -8,7 +8,7 @@ import numpy as np
 from fastmine._estimator import Regressor
 from fastmine._kernels.trees.criteria import LINES, SDR
 from fastmine._kernels.trees.sample import Sample
-from fastmine._options import check_choice, check_count, check_number
+from fastmine._options import MOST_ROUNDS, check_choice, check_count, check_number
 from fastmine._runtime.arrays import Floats
 from fastmine._runtime.pool import thread_count
 from fastmine._trees.committee import fit_committee
@@ -155,7 +155,7 @@ class ModelTree(_M5, DrawnLearner):
         self.committees = committees
 
     def _fit_members(self, sample: Sample, method: Method) -> tuple[list[Any], Floats]:
-        size = check_count("committees", self.committees)
+        size = check_count("committees", self.committees, most=MOST_ROUNDS)
         if check_choice("split", self.split, ("sdr", "linear")) == "linear":
             method = method._replace(limits=method.limits._replace(criterion=LINES))
         trees = [fit_tree(sample, method)] if size == 1 else fit_committee(sample, method, size)

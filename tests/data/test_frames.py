@@ -206,7 +206,7 @@ def test_counts_weigh_rows_and_bins():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"bins": 0}, "positive whole number"),
+        ({"bins": 0}, "from 1 up"),
         ({"bins": {"n": [2, 1]}}, "ascending edges"),
         ({"bins": {"word": 2}}, "cannot be binned"),
         ({"count": "word"}, "whole numbers"),

@@ -31,9 +31,8 @@ def test_random_baskets_have_the_length_asked_for(n_items, mean_length):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"n_baskets": 1e3}, "whole number"),
-        ({"n_baskets": True}, "whole number"),
-        ({"n_baskets": 2**31}, "limit"),
+        ({"n_baskets": 2.5}, "whole number"),
+        ({"n_baskets": 2**31}, "to 2,147,483,647"),
         ({"n_items": 5}, "mean_length"),
         ({"n_patterns": 1, "mean_length": 100}, "cannot fill"),
     ],

@@ -55,7 +55,7 @@ def test_text_and_other_sequences():
     [
         ([1], [1], {"metric": "cosine"}, "must be one of"),
         ([1], [1], {"band": 1}, "band applies"),
-        ([1], [1], {"metric": "dtw", "band": -1}, "at least 0"),
+        ([1], [1], {"metric": "dtw", "band": -1}, "from 0 up"),
         ([1], [1, 2], {}, "one length"),
         ("a", "b", {}, 'metric="edit"'),
         ("a", "ab", {"metric": "hamming"}, "one length"),

@@ -233,10 +233,10 @@ def test_nothing_frequent(baskets, algorithm):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"min_support": 10}, ValueError, "min_count=10"),
+        ({"min_support": 10}, ValueError, "use min_count"),
         ({"min_count": 0.1}, ValueError, "min_support"),
         ({"min_support": 0}, ValueError, "above 0"),
-        ({"min_support": math.nan}, ValueError, "between 0 and 1"),
+        ({"min_support": math.nan}, ValueError, "at most 1"),
         ({"min_support": "0.1"}, TypeError, "number"),
         ({}, ValueError, "min_support"),
         ({"min_support": 0.1, "min_count": 1}, ValueError, "not both"),
