@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import signal
 from functools import partial
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ from benchmarks.harness import best_time, in_capped_process
 NAMED = ("apriori", "eclat", "fpgrowth")
 FIRST_SECONDS = 60
 NAMED_SECONDS = 5
-SPARE_SECONDS = 0.3  # to start a process and check its result
+SPARE_SECONDS = 30  # to start a process and check its result
+RACE_HEADER = ["Workload", "Itemsets", "fastmine", "Fastest peer", "Speed-up", "with `to_dict()`"]
 
 
 class Lap(NamedTuple):
@@ -46,22 +48,25 @@ def peer_laps(name, min_count, kind, named=False):
     baskets, laps = work.lists(name), {}
     right = work.totals(fm.frequent_itemsets(baskets, min_count=min_count, kind=kind), len(baskets))
 
-    def lap(mine, repeats):
+    def lap(mine, repeats, limit):
         # A forked process pays to copy each page it first touches, which is no cost of the peer.
         sum(len(tuple(basket)) for basket in baskets)
+        signal.setitimer(signal.ITIMER_REAL, limit)  # ends the process
         seconds, result = best_time(lambda: mine(baskets, min_count), repeats, enough=1.0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
         return Lap(seconds, "" if work.totals(result, len(baskets)) == right else "wrong")
 
     for peer, mine in work.peers(kind).items():
         best = fastest(laps)[1].seconds if laps else FIRST_SECONDS
-        limit = 1.2 * best
+        limit = 1.2 * best + 0.05
         if named and peer[0] == "pyfim" and peer[1] in NAMED:
             limit = max(limit, NAMED_SECONDS)
-        once = in_capped_process(partial(lap, mine, 1), limit + SPARE_SECONDS)
+        once = in_capped_process(partial(lap, mine, 1, limit), limit + SPARE_SECONDS)
         laps[peer] = once or Lap(limit, "stopped")
     peer, best = fastest(laps)
     if not best.note and best.seconds < 1:  # the one that sets the target gets several tries
-        laps[peer] = min(best, in_capped_process(partial(lap, work.peers(kind)[peer], 5), 60))
+        again = partial(lap, work.peers(kind)[peer], 5, FIRST_SECONDS)
+        laps[peer] = min(best, in_capped_process(again, FIRST_SECONDS))
     return laps
 
 
@@ -71,3 +76,13 @@ def fastest(laps, library=None):
     return min(
         chosen.items(), key=lambda pair: (("", "wrong", "stopped").index(pair[1].note), pair[1])
     )
+
+
+def race(name, min_count, kind):
+    """A row under RACE_HEADER."""
+    mine = partial(fm.frequent_itemsets, work.lists(name), min_count=min_count, kind=kind)
+    seconds, sets = our_time(mine)
+    with_dict = seconds + best_time(sets.to_dict, repeats=3, enough=0.3)[0]
+    peer, lap = fastest(peer_laps(name, min_count, kind))
+    row = [f"{name}@{min_count}", f"{len(sets):,}", milliseconds(seconds)]
+    return [*row, f"{lap} ({' '.join(peer)})", lap.seconds / seconds, lap.seconds / with_dict]

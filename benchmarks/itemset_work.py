@@ -18,13 +18,20 @@ PUBLIC = [
     ("bms1", 36),
     ("bms2", 16),
 ]
+# Shapes unlike those above, so that the engine is not judged only where it was first tuned.
+OTHER_PUBLIC = [("adult", 100), ("diamonds", 10), ("online_retail", 100)]
+OTHER_GENERATED = [("40_long", 200), ("million_items", 5)]
 PUBLIC_RULES = [("groceries", 10, 0.5), ("online_retail", 130, 0.8), ("retail", 44, 0.5)]
 GENERATED = {
     "dense": lambda: fm.random_baskets(5000, 60, 25, n_patterns=20, pattern_length=8),
     "sparse": lambda: fm.random_baskets(100_000, 1000, 10),
+    "40_long": lambda: fm.random_baskets(20_000, 1000, 40),
+    "million_items": lambda: fm.random_baskets(300_000, 10**7, 10, n_patterns=600_000),
 }
+TABLES = {"adult": ("baskets/adult.data.gz", False), "diamonds": ("tables/diamonds.csv.gz", True)}
 HAS_DATA = public_file("itemsets") is not None
 WORKLOADS = PUBLIC if HAS_DATA else [("dense", 1000), ("sparse", 100), ("sparse", 10)]
+OTHER_WORKLOADS = OTHER_PUBLIC * HAS_DATA + OTHER_GENERATED
 RULE_WORKLOADS = PUBLIC_RULES if HAS_DATA else [("sparse", 100, 0.5)]
 TARGET = {"all": "s", "closed": "c", "maximal": "m"}
 
@@ -32,6 +39,9 @@ TARGET = {"all": "s", "closed": "c", "maximal": "m"}
 def _read(name):
     if name in GENERATED:
         return GENERATED[name]()
+    if name in TABLES:
+        path, header = TABLES[name]
+        return fm.read_baskets(public_file(path), layout="table", header=header)
     if name == "online_retail":
         with warnings.catch_warnings(action="ignore"):  # stock codes that differ by case
             path = public_file("baskets/online_retail.csv.gz")
