@@ -13,11 +13,12 @@ import pickle
 import sys
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import llvmlite
 import numba
-from numba.core import caching, compiler, compiler_lock, runtime, serialize, types
+from numba.core import caching, codegen, compiler, compiler_lock, runtime, serialize, types
 from numba.misc.appdirs import user_cache_dir
 
 from fastmine._runtime.progress import announce_compiling
@@ -41,6 +42,7 @@ def adopt(dispatcher: Any, *, inner: bool, allocates: bool) -> None:
         tuple(map(types.unliteral, args)), {name: types.unliteral(kws[name]) for name in kws}
     )
     if inner:  # its code is stored inside its callers'
+        dispatcher._compiler.pipeline_class = InnerCompiler
         dispatcher._compile_for_args = _refuse_call_from_python
         dispatcher._insert = lambda *signature_and_entry_point: None
     else:
@@ -49,6 +51,32 @@ def adopt(dispatcher: Any, *, inner: bool, allocates: bool) -> None:
 
 def _refuse_call_from_python(*args: Any, **kwargs: Any) -> None:
     raise TypeError("an inner kernel can be called only from another kernel")
+
+
+class InnerLibrary(codegen.JITCodeLibrary):
+    """Code that is only linked into its callers, and is optimised and made machine code there."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        """numba would store the function's environment in the machine code."""
+        return SimpleNamespace(set_env=lambda name, environment: None)
+
+
+class InnerCompiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        state = self.state
+        state.library = InnerLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        return super().define_pipelines()
 
 
 def cache_folders() -> list[Path]:

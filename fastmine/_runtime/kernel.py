@@ -27,7 +27,7 @@ def kernel(
 ) -> Any:
     """Compile a function on its first call, release the GIL while it runs, and cache it on disk.
 
-    inner: only other kernels call it. It gets no Python entry point, which halves its compile time.
+    inner: only other kernels call it. It gets no machine code of its own, and so compiles sooner.
     inline: an inner kernel whose code always goes into its callers.
     allocates: it may create and return arrays. Other kernels keep no reference counts, so slices
         and tuples of arrays cost them nothing; they must not return an array.
