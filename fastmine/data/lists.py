@@ -11,15 +11,24 @@ import numpy as np
 from fastmine._kernels.reading.python_objects import (
     KEPT_BITS,
     KNOWN_TYPES,
-    UNSUPPORTED,
+    ONE_DIGIT,
+    Labels,
     is_usable,
+    measure_lists,
     read_lists,
 )
-from fastmine._runtime.arrays import Ints, Longs
-from fastmine.data.labels import IntegerEncoder, LabelEncoder, is_int64, is_missing, sort_labels
+from fastmine._runtime.arrays import Array, Longs
+from fastmine.data.labels import (
+    Coded,
+    IntegerEncoder,
+    LabelEncoder,
+    is_int64,
+    is_missing,
+    sort_labels,
+)
 from fastmine.data.limits import MAX_BASKETS, check_limit
 from fastmine.data.long_tables import read_long
-from fastmine.data.packed import GrowingArray, Packed, pack
+from fastmine.data.packed import Packed, pack
 from fastmine.results.columns import offsets_of
 
 BATCH_ITEMS = 1 << 15
@@ -43,41 +52,37 @@ def pack_lists(baskets: Any) -> Packed:
 
 def _pack_built_ins(baskets: list[Any]) -> Packed | None:
     """The compiled path, for lists and tuples of integers, text, floats and None."""
-    if not is_usable():
-        return None
-    integers = IntegerEncoder()
-    if runs := _read(baskets, None, integers.add):
-        return pack(*runs, integers.finish())
-    codes: dict[Any, int] = {}
-    if runs := _read(baskets, codes, lambda values: values.astype(np.int32)):
-        return pack(*runs, sort_labels(list(codes)))
-    return None
-
-
-def _read(
-    baskets: list[Any], codes: dict[Any, int] | None, encode: Callable[[Longs], Ints]
-) -> tuple[Longs, Ints] | None:
-    """Offsets and provisional codes, read in batches that stay in the processor's cache."""
-    known = np.array([id(kind) for kind in KNOWN_TYPES], np.int64)
-    codes_address = 0 if codes is None else id(codes)
-    kept = np.zeros((0 if codes is None else 1 << KEPT_BITS, 2), np.int64)
+    known = np.array([id(value) for value in (*KNOWN_TYPES, ONE_DIGIT)], np.int64)
     offsets = np.zeros(len(baskets) + 1, np.int64)
-    batch = np.empty(BATCH_ITEMS, np.int64)
-    items = GrowingArray()
-    done = 0
-    while done < offsets.size - 1:
-        count = read_lists(
-            id(baskets), done, codes_address, known, kept, offsets[done + 1 :], batch
-        )
-        if count == UNSUPPORTED:
-            return None
-        if count == 0:
-            batch = np.empty(2 * len(baskets[done]), np.int64)
-            continue
-        items.extend(encode(batch[: offsets[done + count]]))
-        offsets[done + 1 : done + count + 1] += offsets[done]
-        done += count
-    return offsets, items.array()
+    if not is_usable() or not measure_lists(id(baskets), known, offsets):
+        return None
+    items = np.empty(offsets[-1], np.int32)
+
+    def read(labels: Labels, encode: Callable[[Longs], Array] = np.asarray) -> bool:
+        """Fill `items` with provisional codes, in batches that stay in the processor's cache."""
+        cuts = np.searchsorted(offsets, np.arange(0, items.size, BATCH_ITEMS)).tolist()
+        for first, last in itertools.pairwise([*cuts, offsets.size - 1]):
+            batch = np.empty(offsets[last] - offsets[first], np.int64)
+            if not read_lists(id(baskets), first, offsets[first : last + 1], labels, batch):
+                return False
+            items[offsets[first] : offsets[last]] = encode(batch)
+        return True
+
+    as_values = Labels(known, 0, np.empty((0, 2), np.int64), np.empty(0, bool))
+    # Small integers need no hash table: they are their own provisional codes.
+    seen = np.zeros(min(items.size // 2 + BATCH_ITEMS, 2**31), bool)
+    if read(as_values._replace(seen=seen)):
+        labels = np.flatnonzero(seen)
+        final = np.empty(labels.max(initial=0) + 1, np.int32)
+        final[labels] = np.arange(labels.size)
+        return pack(offsets, items, Coded(final, labels))
+    integers = IntegerEncoder()
+    if read(as_values, integers.add):
+        return pack(offsets, items, integers.finish())
+    codes: dict[Any, int] = {}
+    if read(as_values._replace(codes=id(codes), kept=np.zeros((1 << KEPT_BITS, 2), np.int64))):
+        return pack(offsets, items, sort_labels(list(codes)))
+    return None
 
 
 def _pack_any(baskets: list[Any]) -> Packed:

@@ -7,21 +7,21 @@ touched, so no Python code can run and nothing can change or be freed under the 
 
 import ctypes
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
 from fastmine._kernels.reading.numbering import GOLDEN
-from fastmine._runtime.arrays import Longs
+from fastmine._runtime.arrays import Bools, Longs, signed
 from fastmine._runtime.intrinsics import prefetch
 from fastmine._runtime.kernel import kernel
 
 # The kernel is given the addresses of these types, in this order.
 KNOWN_TYPES = (list, tuple, int, str, float, type(None))
 LIST, TUPLE, INT, STR, FLOAT, NONE = range(6)
-UNSUPPORTED = -1  # in place of a count
+UNSUPPORTED = -1  # in place of an address
 
 # Where the fields are that the macros Py_TYPE, Py_SIZE and PySequence_Fast_ITEMS read.
 WORD = 8
@@ -29,6 +29,9 @@ TYPE_FIELD = object.__basicsize__ - WORD
 SIZE_FIELD = object.__basicsize__
 LIST_ITEMS_FIELD = SIZE_FIELD + WORD
 TUPLE_ITEMS = tuple.__basicsize__
+# Positive integers of one 30-bit digit share a size field, and the digit follows it.
+DIGIT_FIELD = SIZE_FIELD + WORD
+ONE_DIGIT = 1000
 
 # Objects lie all over memory, so they are fetched this many baskets or items ahead of their use.
 BASKETS_AHEAD = 8
@@ -61,9 +64,15 @@ def is_usable() -> bool:
     def word(address: int) -> int:
         return ctypes.c_ssize_t.from_address(address).value
 
+    def digit(number: int) -> int:
+        return ctypes.c_uint32.from_address(id(number) + DIGIT_FIELD).value
+
     a_list, a_tuple = [int, str, str], (str, int)
+    others = [word(id(number) + SIZE_FIELD) for number in (0, -ONE_DIGIT, 2**30)]
     return (
-        (word(id(a_list) + TYPE_FIELD), word(id(a_list) + SIZE_FIELD)) == (id(list), 3)
+        digit(2**30 - 1) == 2**30 - 1
+        and word(id(ONE_DIGIT) + SIZE_FIELD) not in others
+        and (word(id(a_list) + TYPE_FIELD), word(id(a_list) + SIZE_FIELD)) == (id(list), 3)
         and list.__basicsize__ == LIST_ITEMS_FIELD + 2 * WORD
         and word(word(id(a_list) + LIST_ITEMS_FIELD)) == id(int)
         and (word(id(a_tuple) + SIZE_FIELD), word(id(a_tuple) + TUPLE_ITEMS)) == (2, id(str))
@@ -81,92 +90,148 @@ def load(typing_context: Any, address: Any) -> Any:
     return _OBJECT(_OBJECT), generate
 
 
-@kernel(inline=True)
-def gather_items(baskets: int, first: int, known: Longs, ends: Longs, out: Longs) -> int:
-    """Store the addresses of the items of as many baskets as fit; return how many baskets."""
-    left = min(ends.size, load(baskets + SIZE_FIELD) - first)
-    slots = load(baskets + LIST_ITEMS_FIELD) + WORD * first
-    end = 0
-    for count in range(left):
-        if count + 2 * BASKETS_AHEAD < left:
-            prefetch(load(slots + WORD * (count + 2 * BASKETS_AHEAD)) + SIZE_FIELD)
-            soon = load(slots + WORD * (count + BASKETS_AHEAD))
-            if load(soon + TYPE_FIELD) == known[LIST]:
-                prefetch(load(soon + LIST_ITEMS_FIELD))
-        basket = load(slots + WORD * count)
-        if load(basket + TYPE_FIELD) == known[LIST]:
-            items = load(basket + LIST_ITEMS_FIELD)
-        elif load(basket + TYPE_FIELD) == known[TUPLE]:
-            items = basket + TUPLE_ITEMS
-        else:
-            return UNSUPPORTED
-        length = load(basket + SIZE_FIELD)
-        if end + length > out.size:
-            return count
-        row = out[end : end + length]
-        for i in range(length):
-            row[i] = load(items + WORD * i)
-        end += length
-        ends[count] = end
-    return max(left, 0)
+@intrinsic
+def load_digit(typing_context: Any, address: Any) -> Any:
+    """The 32 bits at an address."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        digit = context.get_value_type(types.uint32)
+        return builder.load(builder.inttoptr(args[0], digit.as_pointer()), typ=digit)
+
+    return types.uint32(_OBJECT), generate
+
+
+class Labels(NamedTuple):
+    """What items become: their codes in the dict `codes`, or if that is 0 their own values."""
+
+    known: Longs  # the addresses of KNOWN_TYPES, and then of ONE_DIGIT
+    codes: int
+    kept: Longs  # [slot]: the address of a key of `codes`, which keeps it alive, and its code
+    seen: Bools  # unless it is empty, each value must be a position in it, and is marked there
 
 
 @kernel(inline=True)
-def look_up(codes: int, label: int, kept: Longs) -> int:
-    """The code of a label in the dict `codes`, where a new label gets the next one."""
-    slot = np.uint64(label) * GOLDEN >> np.uint64(64 - KEPT_BITS)
-    if kept[slot, 0] == label:
-        return kept[slot, 1]
-    code = dict_get(codes, label)
-    if code == 0:
-        code = new_int(dict_size(codes))
-        if code == 0:
-            return -1
-        failed = dict_set(codes, label, code)
-        drop_reference(code)
-        if failed:
-            return -1
-        kept[slot, 0], kept[slot, 1] = label, int_value(code)
-    return int_value(code)
+def _items_of(basket: int, known: Longs) -> int:
+    """The address of a list's or tuple's items; UNSUPPORTED for any other object."""
+    kind = load(basket + TYPE_FIELD)
+    if kind == known[LIST]:
+        return load(basket + LIST_ITEMS_FIELD)
+    return basket + TUPLE_ITEMS if kind == known[TUPLE] else UNSUPPORTED
+
+
+@kernel
+def measure_lists(baskets: int, known: Longs, offsets: Longs) -> bool:
+    """Fill in where each of the list's baskets ends; return whether all are lists or tuples."""
+    state = take_gil()
+    slots, size = load(baskets + LIST_ITEMS_FIELD), offsets.size - 1
+    done = end = 0
+    while done < size and size == load(baskets + SIZE_FIELD):
+        prefetch(load(slots + WORD * min(done + ITEMS_AHEAD, size - 1)) + SIZE_FIELD)
+        basket = load(slots + WORD * done)
+        if _items_of(basket, known) == UNSUPPORTED:
+            break
+        end += load(basket + SIZE_FIELD)
+        done += 1
+        offsets[np.uint64(done)] = end
+    release_gil(state)
+    return done == size
 
 
 @kernel(inline=True)
-def convert_items(items: Longs, codes: int, known: Longs, kept: Longs) -> bool:
-    """Replace each address by the item's value or code; return whether all could be."""
-    int_type = known[INT]
-    ahead = items[ITEMS_AHEAD:]
-    for i in range(items.size):
-        if i < ahead.size:
-            prefetch(ahead[i] + SIZE_FIELD)
-        kind = load(items[i] + TYPE_FIELD)
-        if codes == 0 and kind == int_type:
-            items[i] = int_value(items[i])
-        elif codes != 0 and (
-            kind == known[STR] or kind == int_type or kind == known[FLOAT] or kind == known[NONE]
-        ):
-            items[i] = look_up(codes, items[i], kept)
-        else:
+def _gather_items(slots: int, known: Longs, offsets: Longs, out: Longs) -> bool:
+    """Store the addresses of the baskets' items, unless another thread has changed a length."""
+    size, end = offsets.size - 1, 0
+    for row in range(size):
+        prefetch(load(slots + WORD * min(row + 2 * BASKETS_AHEAD, size - 1)) + SIZE_FIELD)
+        soon = _items_of(load(slots + WORD * min(row + BASKETS_AHEAD, size - 1)), known)
+        prefetch(soon)
+        prefetch(soon + 8 * WORD)
+        basket = load(slots + WORD * row)
+        item, stop = _items_of(basket, known), offsets[row + 1] - offsets[0]
+        if item == UNSUPPORTED or load(basket + SIZE_FIELD) != stop - end:
             return False
-        if items[i] == -1 and pending_error() != 0:
-            clear_error()
+        while end < stop:
+            out[np.uint64(end)] = load(item)
+            item += WORD
+            end += 1
+    return True
+
+
+@kernel(inline=True)
+def _to_integers(items: Longs, labels: Labels) -> bool:
+    """Replace each address by the item's value; return whether all could be."""
+    int_type, one_digit, seen = labels.known[INT], load(labels.known[-1] + SIZE_FIELD), labels.seen
+    for i in range(items.size):
+        prefetch(items[np.uint64(min(i + ITEMS_AHEAD, items.size - 1))] + SIZE_FIELD)
+        item = items[i]
+        if load(item + TYPE_FIELD) != int_type:
+            return False
+        if load(item + SIZE_FIELD) == one_digit:
+            value = signed(load_digit(item + DIGIT_FIELD))
+        else:
+            value = int_value(item)
+            if value == -1 and pending_error() != 0:
+                return False
+        items[i] = value
+        if np.uint64(value) < np.uint64(seen.size):
+            seen[np.uint64(value)] = True
+        elif seen.size:
+            return False
+    return True
+
+
+@kernel(inline=True)
+def _look_up(label: int, labels: Labels, slot: Any) -> int:
+    """The code of a label in the dict, where a new label gets the next one; -1 on failure."""
+    known, kind = labels.known, load(label + TYPE_FIELD)
+    if not (
+        kind == known[STR] or kind == known[INT] or kind == known[FLOAT] or kind == known[NONE]
+    ):
+        return -1
+    code = dict_get(labels.codes, label)
+    if code != 0:
+        return int_value(code)
+    number = dict_size(labels.codes)
+    code = new_int(number)
+    if code == 0:
+        return -1
+    failed = dict_set(labels.codes, label, code)
+    drop_reference(code)
+    if failed:
+        return -1
+    slot ^= np.uint64(labels.kept[slot, 0] != 0)
+    labels.kept[slot, 0], labels.kept[slot, 1] = label, number
+    return number
+
+
+@kernel(inline=True)
+def _to_codes(items: Longs, labels: Labels) -> bool:
+    """Replace each address by the item's code; return whether all could be."""
+    kept = labels.kept
+    for i in range(items.size):
+        prefetch(items[np.uint64(min(i + ITEMS_AHEAD, items.size - 1))] + SIZE_FIELD)
+        item = items[i]
+        slot = np.uint64(item) * GOLDEN >> np.uint64(64 - KEPT_BITS)
+        either = slot ^ np.uint64(kept[slot, 0] != item)
+        items[i] = kept[either, 1] if kept[either, 0] == item else _look_up(item, labels, slot)
+        if items[i] < 0:
             return False
     return True
 
 
 @kernel
-def read_lists(
-    baskets: int, first: int, codes: int, known: Longs, kept: Longs, ends: Longs, out: Longs
-) -> int:
-    """Copy baskets, from number `first` of the list `baskets`, into `out` for as long as they fit.
+def read_lists(baskets: int, first: int, offsets: Longs, labels: Labels, out: Longs) -> bool:
+    """Fill `out` with the items of the list's baskets from number `first`, which have `offsets`.
 
-    With `codes` 0, items must be integers, and are stored as they are. Otherwise their codes in
-    that dict are stored. `ends[i]` gets the position in `out` where the i-th basket read ends.
-    `kept` maps the addresses of some of the dict's keys, which it keeps alive, to their codes.
-    Returns the number of baskets read, or UNSUPPORTED.
+    Returns whether all of them could be read in the way that `labels` asks.
     """
     state = take_gil()
-    count = gather_items(baskets, first, known, ends, out)
-    if count > 0 and not convert_items(out[: ends[count - 1]], codes, known, kept):
-        count = UNSUPPORTED
+    slots = load(baskets + LIST_ITEMS_FIELD) + WORD * first
+    is_read = (
+        first + offsets.size - 1 <= load(baskets + SIZE_FIELD)
+        and _gather_items(slots, labels.known, offsets, out)
+        and (_to_codes(out, labels) if labels.codes else _to_integers(out, labels))
+    )
+    clear_error()
     release_gil(state)
-    return count
+    return is_read
