@@ -3,6 +3,7 @@
 The usual stack is bound by mispredicted branches. Violators may be pooled in any order, so each
 chunk first has its falling runs pooled in passes without branches, and few blocks reach the stack.
 Points that pool with no other are never stored, so sorted stretches cost only a look.
+Parts are fitted apart, and their fits are then pooled where they meet.
 """
 
 from typing import NamedTuple
@@ -10,10 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmine._runtime.arrays import Floats, Longs
+from fastmine._runtime.intrinsics import lowest_bit
 from fastmine._runtime.kernel import kernel
+from fastmine._runtime.lanes import WIDTH, load, not_above
 
 CHUNK = 2048
 WORTH_A_PASS = 32
+FEW_FALLS = CHUNK // 16
 
 
 class Blocks(NamedTuple):
@@ -105,16 +109,6 @@ def _push(
     return height + 1
 
 
-@kernel(inner=True)
-def _push_lone(points: Points, stack: Pools, height: int, start: int, end: int) -> int:
-    """Push points that are in order among themselves, as far as the first that stays alone."""
-    for i in range(start, end):
-        height = _push(points, stack, height, points.y[i], _weight(points, i), i, i + 1)
-        if height == 0 or stack.end[height - 1] <= i:
-            break
-    return height
-
-
 @kernel(inline=True)
 def _count_falls(values: Floats) -> int:
     later, falls = values[1:], 0
@@ -123,64 +117,102 @@ def _count_falls(values: Floats) -> int:
     return falls
 
 
-@kernel
-def pool(points: Points, stack: Pools, chunk: Blocks, runs: Blocks) -> int:
-    """Pool `points` into `stack`; return its height. `chunk` and `runs` have size CHUNK."""
-    height = 0
-    for first in range(0, points.y.size, CHUNK):
-        values, given = points.y[first : first + CHUNK], points.weights[first:]
-        count = values.size
-        if _count_falls(values[:WORTH_A_PASS]) == 0 and _count_falls(values) == 0:
-            height = _push_lone(points, stack, height, first, first + count)
-            continue
-        for i in range(count):
-            chunk.mean[i], chunk.end[i] = values[i], first + i + 1
-        for i in range(count):
-            chunk.weight[i] = given[i] if given.size else 1.0
-        while count > WORTH_A_PASS:
-            before, count = count, _pool_falling_runs(chunk, count, runs)
-            if 8 * count > 7 * before:  # with so few violators left, branches are predictable
-                break
-        start = first
-        for i in range(count):
-            end = chunk.end[i]
-            height = _push(points, stack, height, chunk.mean[i], chunk.weight[i], start, end)
-            start = end
-    return height
-
-
-@kernel
-def merge(points: Points, stack: Pools, height: int, part: Pools, first: int) -> int:
-    """Push the pools that `pool` found in `points` from `first` on; return the new height.
-
-    That is at most one more than the old height plus the number of pools.
-    """
-    done = first
-    for i in range(part.mean.size):
-        start, end = first + part.start[i], first + part.end[i]
-        if done < start:
-            height = _push_lone(points, stack, height, done, start)
-        height = _push(points, stack, height, part.mean[i], part.weight[i], start, end)
-        done = end
-    return _push_lone(points, stack, height, done, points.y.size)
+@kernel(inline=True)
+def _next_fall(y: Floats, start: int, end: int) -> int:
+    """The first point from `start` on that is below the one before it, or else `end`."""
+    while start + WIDTH <= end:
+        falls = not_above(load(y, start - 1), load(y, start)) ^ (1 << WIDTH) - 1
+        if falls:
+            return start + lowest_bit(falls)
+        start += WIDTH
+    while start < end and y[start - 1] <= y[start]:
+        start += 1
+    return start
 
 
 @kernel(inline=True)
-def _copy(source: Floats, unit: float, target: Floats) -> None:
-    for i in range(target.size):
-        target[i] = source[i] * unit
+def _push_falls(points: Points, stack: Pools, height: int, i: int, end: int) -> int:
+    """Push points `i` to `end - 1`, skipping from one that stays alone to the next fall."""
+    while i < end:
+        height = _push(points, stack, height, points.y[i], _weight(points, i), i, i + 1)
+        is_pooled = height > 0 and stack.end[height - 1] > i
+        i = i + 1 if is_pooled else _next_fall(points.y, i + 1, end)
+    return height
+
+
+@kernel(inline=True)
+def _pool_chunk(points: Points, first: int, count: int, chunk: Blocks, runs: Blocks) -> int:
+    """Store `count` points from `first` on as blocks with few violators; return how many."""
+    values, given = points.y[first:], points.weights[first:]
+    for i in range(count):
+        chunk.mean[i], chunk.end[i] = values[i], first + i + 1
+    for i in range(count):
+        chunk.weight[i] = given[i] if given.size else 1.0
+    while count > WORTH_A_PASS:
+        before, count = count, _pool_falling_runs(chunk, count, runs)
+        if 8 * count > 7 * before:  # with so few violators left, branches are predictable
+            break
+    return count
+
+
+@kernel(inner=True)
+def _fill_pools(stack: Pools, height: int, fitted: Floats) -> None:
+    for i in range(height):
+        run, mean = fitted[stack.start[i] : stack.end[i]], stack.mean[i]
+        for j in range(run.size):
+            run[j] = mean
 
 
 @kernel
-def expand(y: Floats, pools: Pools, unit: float, done: int, fitted: Floats) -> None:
-    """Fill `fitted` from `done` on with the fit times `unit`. All `pools` end after `done`."""
-    for i in range(pools.mean.size):
-        start = max(pools.start[i], done)
-        if start >= fitted.size:
-            break
-        _copy(y[done:], unit, fitted[done:start])
-        run, mean = fitted[start : pools.end[i]], pools.mean[i] * unit
-        for j in range(run.size):
-            run[j] = mean
-        done = start + run.size
-    _copy(y[done:], unit, fitted[done:])
+def fit_part(points: Points, stack: Pools, chunk: Blocks, runs: Blocks, fitted: Floats) -> None:
+    """`stack` has a place for every two points; `chunk` and `runs` have size CHUNK."""
+    height = 0
+    for start in range(0, points.y.size, CHUNK):
+        values, copy = points.y[start : start + CHUNK], fitted[start:]
+        for i in range(values.size):
+            copy[i] = values[i]
+        if _count_falls(values) <= FEW_FALLS:
+            height = _push_falls(points, stack, height, start, start + values.size)
+            continue
+        for i in range(_pool_chunk(points, start, values.size, chunk, runs)):
+            end = chunk.end[i]
+            height = _push(points, stack, height, chunk.mean[i], chunk.weight[i], start, end)
+            start = end
+    _fill_pools(stack, height, fitted)
+
+
+@kernel(inline=True)
+def _equal_run(fits: Points, first: int, limit: int, step: int) -> tuple[int, float]:
+    """How many values from `first` towards `limit` are equal, and their weight."""
+    i, weight = first, 0.0
+    while i != limit and fits.y[np.uint64(i)] == fits.y[first]:
+        weight += _weight(fits, i)
+        i += step
+    return (i - first) * step, weight
+
+
+@kernel
+def join_parts(fits: Points, size: int, stack: Pools) -> None:
+    """Turn the fits of parts of `size` points into one fit. `stack` has a place for each part."""
+    y, height = fits.y, 0
+    for seam in range(size, y.size, size):
+        start, end, limit, mean, weight = seam, seam, min(seam + size, y.size), y[seam], 0.0
+        while True:
+            floor = stack.end[height - 1] if height else 0
+            if end == seam or (end < limit and y[end] < mean):
+                value, (length, other) = y[end], _equal_run(fits, end, limit, 1)
+                end += length
+            elif start > floor and y[start - 1] > mean:
+                value, (length, other) = y[start - 1], _equal_run(fits, start - 1, floor - 1, -1)
+                start -= length
+            elif start == floor > 0 and stack.mean[height - 1] > mean:
+                height -= 1
+                start, value, other = stack.start[height], stack.mean[height], stack.weight[height]
+            else:
+                break
+            pooled = (value * other + mean * weight) / (other + weight)
+            mean, weight = _clamp(pooled, min(mean, value), max(mean, value)), weight + other
+        stack.mean[height], stack.weight[height] = mean, weight
+        stack.start[height], stack.end[height] = start, end
+        height += 1
+    _fill_pools(stack, height, y)

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from fastmine._estimator import Regressor, linear_formula
-from fastmine._kernels.pava import CHUNK, Blocks, Points, Pools, expand, merge, pool
+from fastmine._kernels.pava import CHUNK, Blocks, Points, Pools, fit_part, join_parts
 from fastmine._options import check_choice
 from fastmine._runtime.arrays import Floats, kernel_array
-from fastmine._runtime.pool import even_ranges, run_tasks, thread_count
+from fastmine._runtime.pool import run_tasks, thread_count
 from fastmine.data.matrix import as_vector, as_weights
 
 # Parts are cut by size alone, so that sums round alike for any number of threads.
@@ -135,32 +135,18 @@ def _pools(size: int) -> Pools:
 def _fit(y: Floats, weights: Floats | None, increasing: bool, threads: int) -> Floats:
     """The fitted values, for positive weights."""
     scale = _safe_scale(y) * (1 if increasing else -1)
-    y = _scaled(y, scale)
-    pools = _pool(y, np.empty(0) if weights is None else _safe_weights(weights), threads)
-    fitted = np.empty(y.size)
+    fitted, weights = np.empty(y.size), np.empty(0) if weights is None else _safe_weights(weights)
 
-    def fill(part: tuple[int, int]) -> None:
-        start, end = part
-        first = pools.end.searchsorted(start, "right")
-        expand(y, Pools(*(field[first:] for field in pools)), 1 / scale, start, fitted[:end])
+    def fit(part: slice) -> None:
+        points = Points(_scaled(y[part], scale), weights[part])
+        fit_part(points, _pools(points.y.size // 2), _blocks(CHUNK), _blocks(CHUNK), fitted[part])
 
-    run_tasks(fill, even_ranges(y.size, min(threads, y.size // PART)), threads)
+    parts = [slice(start, start + PART) for start in range(0, y.size, PART)]
+    run_tasks(fit, parts, threads)
+    join_parts(Points(fitted, weights), PART, _pools(len(parts)))
+    if scale != 1:
+        fitted /= scale
     return fitted
-
-
-def _pool(y: Floats, weights: Floats, threads: int) -> Pools:
-    def pool_part(start: int) -> Pools:
-        points = Points(y[start : start + PART], weights[start : start + PART])
-        stack = _pools(points.y.size // 2)
-        height = pool(points, stack, _blocks(CHUNK), _blocks(CHUNK))
-        return Pools(*(field[:height].copy() for field in stack))
-
-    starts = range(0, y.size, PART)
-    parts = run_tasks(pool_part, starts, threads)
-    stack, height = _pools(sum(part.mean.size + 1 for part in parts)), 0
-    for start, part in zip(starts, parts, strict=True):
-        height = merge(Points(y[: start + PART], weights), stack, height, part, start)
-    return Pools(*(field[:height] for field in stack))
 
 
 def _distinct_points(

@@ -4,7 +4,7 @@ import pytest
 import sklearn.isotonic
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastmine.regression import IsotonicRegression, pava
+from fastmine.regression import IsotonicRegression, isotonic, pava
 from tests.estimator_checks import check_conventions
 from tests.naive import isotonic as naive
 
@@ -19,6 +19,7 @@ SHAPES = {
     "rare outliers": lambda rng, n: (
         np.arange(n) + rng.normal(0, n / 3, n) * (rng.random(n) < 4 / n)
     ),
+    "nearly sorted": lambda rng, n: np.arange(n) - 5.0 * (rng.random(n) < 0.02),
     "sorted chunks": lambda rng, n: np.arange(n) % 2048 / 3,
     "sorted parts": lambda rng, n: np.arange(n) - np.arange(n) // 2**18 * 5.5,
 }
@@ -45,6 +46,20 @@ def test_pava_joins_parts_alike_on_any_number_of_threads(shape):
     fitted = pava(y, n_jobs=1)
     assert_allclose(fitted, naive.stack(y, np.ones(y.size)), rtol=1e-10, atol=1e-12)
     assert_array_equal(pava(y, n_jobs=3), fitted)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("part", [1, 2, 7, 37, 100])
+def test_pools_reach_across_any_number_of_parts(shape, part, monkeypatch):
+    monkeypatch.setattr(isotonic, "PART", part)
+    rng = np.random.default_rng(part)
+    y, weights = SHAPES[shape](rng, 400), np.exp(3 * rng.normal(size=400))
+    assert_allclose(pava(y), naive.stack(y, np.ones(400)), rtol=1e-11, atol=1e-11)
+    fitted = pava(y, weights)
+    assert_allclose(fitted, naive.stack(y, weights), rtol=1e-11, atol=1e-11)
+    assert (np.diff(fitted) >= 0).all()
+    assert_array_equal(pava(fitted, weights), fitted)
 
 
 def test_zero_weights():
