@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from fastmine._kernels.dot import dot
 from fastmine._runtime.arrays import Bools, Floats, Longs
 from fastmine._runtime.kernel import kernel
 
@@ -23,14 +24,6 @@ class Factor(NamedTuple):
 def subtract_multiple(target: Floats, factor: float, values: Floats) -> None:
     for i in range(target.size):
         target[i] -= factor * values[i]
-
-
-@kernel(inner=True, reassociate=True)
-def dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for i in range(left.size):
-        total += left[i] * right[i]
-    return total
 
 
 @kernel(inner=True)

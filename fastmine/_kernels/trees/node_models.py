@@ -7,6 +7,7 @@ first, and are then dropped while that lowers the estimated error.
 import math
 from typing import NamedTuple
 
+from fastmine._kernels.dot import dot
 from fastmine._runtime.arrays import Bools, Floats, Longs
 from fastmine._runtime.intrinsics import is_set
 from fastmine._runtime.kernel import kernel
@@ -78,14 +79,6 @@ def _minus(value: float, centre: float) -> float:
     return value - centre
 
 
-@kernel(inline=True, reassociate=True)
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for i in range(left.size):
-        total += left[i] * right[i]
-    return total
-
-
 @kernel(inner=True)
 def _fill_gram(rows: Rows, start: int, end: int, size: int, work: Work, stop: Longs) -> None:
     gram, block = work.gram, work.block
@@ -103,7 +96,7 @@ def _fill_gram(rows: Rows, start: int, end: int, size: int, work: Work, stop: Lo
                 centred[i] = values[i] - mean
                 weighted[i] = weight[i] * centred[i]
             for k in range(j + 1):
-                gram[j, k] += _dot(weighted, block[k])
+                gram[j, k] += dot(weighted, block[k])
     for j in range(size + 1):
         work.spread[j], work.used[j] = gram[j, j], False
         for k in range(j):
@@ -195,8 +188,8 @@ def _errors(rows: Rows, start: int, end: int, size: int, work: Work) -> tuple[fl
                     residuals[i] -= slope * (values[i] - mean)
         for i in range(length):
             residuals[i], squares[i] = abs(residuals[i]), residuals[i] * residuals[i]
-        absolute += _dot(residuals[:length], rows.weight[first:])
-        squared += _dot(squares[:length], rows.weight[first:])
+        absolute += dot(residuals[:length], rows.weight[first:])
+        squared += dot(squares[:length], rows.weight[first:])
     return absolute, squared
 
 

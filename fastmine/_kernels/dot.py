@@ -1,0 +1,13 @@
+"""The dot product, on runs too short to be worth a call to BLAS."""
+
+from fastmine._runtime.arrays import Floats
+from fastmine._runtime.kernel import kernel
+
+
+@kernel(inline=True, reassociate=True)
+def dot(left: Floats, right: Floats) -> float:
+    """`right` may be the longer."""
+    total = 0.0
+    for i in range(left.size):
+        total += left[i] * right[i]
+    return total
