@@ -12,12 +12,14 @@ DRAWS = {
     "uniform": lambda rng, shape: rng.random(shape),
     "normal": lambda rng, shape: rng.normal(size=shape),
     "5 values a column": lambda rng, shape: rng.integers(0, 5, shape) * 1.0,
+    "5% ones": lambda rng, shape: (rng.random(shape) < 0.05) * 1.0,
     "90% one row": lambda rng, shape: rng.normal(size=shape) * (rng.random((shape[0], 1)) < 0.1),
 }
 SIZES = [(1_000_000, 3, 100_000), (100_000, 8, 20_000), (50_000, 64, 5_000)]
 # (values, rows, columns, queries)
 SEARCHES = [(draw, *size) for size in SIZES for draw in ("uniform", "normal")]
 SEARCHES += [("5 values a column", 200_000, 3, 20_000), ("90% one row", 100_000, 8, 5_000)]
+SEARCHES += [("5 values a column", 50_000, 64, 5_000), ("5% ones", 50_000, 64, 5_000)]
 
 
 def search_data(draw, n_rows, n_columns, n_queries):

@@ -50,6 +50,37 @@ def classes(rows):
     return make_classification(rows, 10, n_informative=6, random_state=0)
 
 
+def _few_values(rows):
+    X, y = friedman(rows)
+    return (X * 4).round(), y
+
+
+def _binary(rows):
+    rng = np.random.default_rng(0)
+    X = (rng.random((rows, 50)) < np.geomspace(0.5, 0.01, 50)) * 1.0
+    return X, X @ rng.normal(size=50) + 3 * X[:, 0] * X[:, 1] + rng.normal(size=rows)
+
+
+def _copies(rows):
+    X, y = friedman(rows // 100)
+    chosen = np.random.default_rng(0).integers(len(y), size=rows)
+    return X[chosen], y[chosen]
+
+
+def _tied_targets(rows):
+    X, y = friedman(rows)
+    return X, (y / 10).round()
+
+
+# Each makes the features and target for a number of rows.
+TIED_TABLES = {
+    "10 columns of 5 values": _few_values,
+    "50 binary columns": _binary,
+    "100 copies of each row": _copies,
+    "4 values of the target": _tied_targets,
+}
+
+
 def cross_validated_rmse(model, X, y):
     folds = np.empty(len(y), int)
     folds[np.random.default_rng(0).permutation(len(y))] = np.arange(len(y)) % 10

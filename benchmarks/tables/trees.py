@@ -1,5 +1,6 @@
 """Trees against scikit-learn and Cubist for speed, and against Weka and Cubist for accuracy."""
 
+import numpy as np
 from cubist import Cubist
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -9,6 +10,12 @@ from fastmine.classification import ClassificationTree
 from fastmine.regression import M5Rules, ModelTree, RegressionTree
 
 THREADS = 2
+SPEED_HEADER = ["Work", "fastmine (s)", "Peer", "Peer (s)", "Speed-up"]
+
+
+def unpruned_trees():
+    ours = RegressionTree(min_samples_leaf=4, min_sd_fraction=0, prune=False, smoothing=False)
+    return ours, "scikit-learn", DecisionTreeRegressor(min_samples_leaf=4)
 
 
 def speed_row(title, ours, peer_name, peer, X, y):
@@ -23,9 +30,7 @@ def speed():
     rows = [
         speed_row(
             "Unpruned `RegressionTree`, Friedman #1, 200,000 × 10, leaves of 4",
-            RegressionTree(min_samples_leaf=4, min_sd_fraction=0, prune=False, smoothing=False),
-            "scikit-learn",
-            DecisionTreeRegressor(min_samples_leaf=4),
+            *unpruned_trees(),
             *work.friedman(200_000),
         ),
         speed_row(
@@ -38,7 +43,20 @@ def speed():
     ]
     for title, X, y in map(work.large_table, work.LARGE_TABLES):
         rows.append(speed_row(f"`ModelTree`, {title}", ModelTree(), "Cubist", Cubist(), X, y))
-    print_table("Fitting time", ["Work", "fastmine (s)", "Peer", "Peer (s)", "Speed-up"], rows)
+    print_table("Fitting time", SPEED_HEADER, rows)
+
+
+def tied_rows(n_rows):
+    for name, make in work.TIED_TABLES.items():
+        X, y = make(n_rows)
+        yield speed_row(f"Unpruned `RegressionTree`, {name}", *unpruned_trees(), X, y)
+        classifiers = ClassificationTree(), "scikit-learn", DecisionTreeClassifier()
+        yield speed_row(f"`ClassificationTree`, {name}", *classifiers, X, y > np.median(y))
+        yield speed_row(f"`ModelTree`, {name}", ModelTree(), "Cubist", Cubist(), X, y)
+
+
+def ties(n_rows=50_000):
+    print_table(f"Fitting time with many ties, {n_rows:,} rows", SPEED_HEADER, tied_rows(n_rows))
 
 
 def ratio_cells(ratios):
@@ -63,5 +81,6 @@ def accuracy(committees=(2, 5, 10)):
 
 def main():
     speed()
+    ties()
     if all(map(work.read_table, work.TABLES)):
         accuracy()
