@@ -110,7 +110,7 @@ def test_brute_force_is_chosen_only_where_the_tree_cannot_prune(kind, n_columns,
     X = KINDS[kind](np.random.default_rng(3), (20_000, n_columns))
     index = NeighborIndex(X)
     index.query(X[:100], 10)
-    assert ("_sketcher" in vars(index)) == scans
+    assert ("sketcher" in vars(index)) == scans
 
 
 @each_algorithm
@@ -144,6 +144,22 @@ def test_units_do_not_matter(unit, metric, algorithm):
 def test_nothing_within_the_radius(algorithm):
     distances, rows = NeighborIndex([[0.0]], algorithm=algorithm).query_radius([[5], [6]], 1)
     assert [found.size for found in distances + rows] == [0] * 4
+
+
+def test_a_pickle_leaves_out_the_layout_made_for_this_cpu():
+    X = np.random.default_rng(5).normal(size=(200, 2))
+    index = NeighborIndex(X, algorithm="brute")
+    expected = index.query(X, 3)
+    copy = pickle.loads(pickle.dumps(index))
+    assert "sketcher" in vars(index).keys() - vars(copy).keys()
+    assert_array_equal(copy.query(X, 3), expected)
+
+
+def test_none_lifts_max_results():
+    index = NeighborIndex([[0], [1], [2]])
+    assert index.query([[2]], 3, max_results=None)[1].tolist() == [[2, 1, 0]]
+    assert index.query_radius([[2]], 1, max_results=None)[1][0].tolist() == [2, 1]
+    assert index.query_radius([[9]], 1, max_results=0)[1][0].size == 0
 
 
 def test_frames_pickles_and_the_callers_memory():

@@ -7,7 +7,13 @@ positions in the tree, and distances are reduced ones.
 
 from typing import NamedTuple
 
-from fastmine._kernels.neighbors.kdtree import LEAF, KDTree, box_distance, lane_distances
+from fastmine._kernels.neighbors.kdtree import (
+    LEAF,
+    KDTree,
+    box_distance,
+    copy_point,
+    lane_distances,
+)
 from fastmine._runtime.arrays import Bools, Floats, Longs
 from fastmine._runtime.intrinsics import is_set, lowest_bit, popcount
 from fastmine._runtime.kernel import kernel
@@ -31,12 +37,6 @@ class Growth(NamedTuple):
     reach: Floats  # the bound while a point can be claimed, and then CLOSED; padded for lanes
     spent: Bools  # for each node, whether all its points are known to be closed
     frontier: Longs  # claimed core points whose neighbours are yet to be claimed
-
-
-@kernel(inline=True)
-def _centre_on(tree: KDTree, ball: Ball, position: int) -> None:
-    for j in range(ball.centre.size):
-        ball.centre[j] = tree.columns[j, position]
 
 
 @kernel(inline=True)
@@ -74,7 +74,7 @@ def count_neighbors(
     for position in range(start, end):
         if is_set(stop):
             return
-        _centre_on(tree, ball, position)
+        copy_point(tree, position, ball.centre)
         counts[position] = _count_around(tree, ball, position, enough)
 
 
@@ -132,6 +132,6 @@ def grow_clusters(tree: KDTree, ball: Ball, growth: Growth, seeds: Longs, stop: 
         while pending:
             if is_set(stop):
                 return
-            _centre_on(tree, ball, growth.frontier[pending - 1])
+            copy_point(tree, growth.frontier[pending - 1], ball.centre)
             pending = _claim_around(tree, ball, growth, label, pending - 1)
         label += 1

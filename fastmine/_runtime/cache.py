@@ -79,6 +79,13 @@ class InnerCompiler(compiler.Compiler):
         return super().define_pipelines()
 
 
+def has_feature(name: str) -> bool:
+    """Whether the CPU that kernels are compiled for has an LLVM feature, such as "avx512f"."""
+    features = numba.config.CPU_FEATURES
+    features = codegen.get_host_cpu_features() if features is None else features
+    return f"+{name}" in features.split(",")
+
+
 def cache_folders() -> list[Path]:
     """The folders that are read, in order; the first that can be written takes new entries."""
     if numba.config.CACHE_DIR:

@@ -1,4 +1,4 @@
-"""Short vectors as values in kernels: 16 float64 or 32 float32 numbers worked on at once.
+"""Short vectors as values in kernels: `WIDTH` float64 or `WIDTH32` float32 numbers at once.
 
 LLVM vectorises only long, plain loops. These serve where it does not: short runs, sums kept in
 registers, comparisons turned into bit masks. They compile for any CPU. `+ - *` work lane by
@@ -14,17 +14,19 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from fastmine._runtime.cache import has_feature
+
 Lanes: TypeAlias = Any
 
-BITS = 1024
-WIDTH = BITS // 64
-WIDTH32 = BITS // 32
+WIDTH = 16
+# Brute force keeps four of these in registers, and only AVX-512 has room for four of 32.
+WIDTH32 = 32 if has_feature("avx512f") else 16
 
 
 class LanesType(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
-        self.count = BITS // dtype.bitwidth
+        self.count = WIDTH if dtype.bitwidth == 64 else WIDTH32
         super().__init__(f"Lanes({dtype})")
 
 
@@ -63,7 +65,7 @@ def _on_lanes(emit: Callable[..., Any]) -> Callable[..., Any]:
 def _call_llvm(builder: Any, name: str, *vectors: Any) -> Any:
     kind = vectors[0].type
     signature = ir.FunctionType(kind, [kind] * len(vectors))
-    full_name = f"llvm.{name}.v{kind.count}f{BITS // kind.count}"
+    full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
     function = cgutils.get_or_insert_function(builder.module, signature, full_name)
     return builder.call(function, vectors)
 

@@ -116,7 +116,8 @@ def explore() -> None:
     X, _ = _sample()
     fm.neighbors.NeighborIndex(X, algorithm="brute").query(X)
     fm.neighbors.NeighborIndex(X, algorithm="kd_tree").query(X)
-    fm.explore.cluster(X, "dbscan", eps=0.5)
+    for table in (X, _sample(n_columns=64)[0]):
+        fm.explore.cluster(table, "dbscan", eps=0.5)
     fm.explore.pairwise_distances(X, metric="dtw")
 
 

@@ -1,23 +1,32 @@
 """DBSCAN. Clusters are numbered by their first core row, and the first to reach a row keeps it."""
 
+import functools
 import threading
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from fastmine._kernels.components import connect
 from fastmine._kernels.dbscan import CLOSED, Ball, Growth, count_neighbors, grow_clusters
 from fastmine._kernels.neighbors.kdtree import LEAF
-from fastmine._runtime.arrays import Bools, Floats, Longs
+from fastmine._runtime.arrays import Bools, Floats, Ints, Longs
 from fastmine._runtime.lanes import WIDTH
 from fastmine._runtime.pool import even_ranges, run_tasks, stop_flag, thread_count
 from fastmine.explore.clusters import NOISE
-from fastmine.explore.spaces import Screened, Space
+from fastmine.explore.spaces import Space
 from fastmine.neighbors import NeighborIndex
+from fastmine.neighbors.pairs import close_pairs
+
+# Calls its argument, perhaps on threads, with batches that hold each close pair of rows once.
+PairSearch: TypeAlias = Callable[[Callable[[Ints], None]], object]
 
 TASK_ROWS, TRIAL_ROWS = 4096, 32
-# A pair costs a matrix product as much as this many columns cost the tree, plus its own columns at
-# this many times the tree's speed.
-PRODUCT_COLUMNS, PRODUCT_SPEEDUP = 20, 10
+FEW_COLUMNS = 6
+# In the time that the tree takes for a column of a pair, brute force does BRUTE_SPEEDUP. A pair
+# that is close costs it as much as CLOSE_COLUMNS cost the tree.
+BRUTE_SPEEDUP, CLOSE_COLUMNS = 12, 100
+WAITING_A_ROW, LEAST_WAITING = 64, 1 << 22
 
 
 def dbscan_of_points(
@@ -25,28 +34,42 @@ def dbscan_of_points(
 ) -> tuple[Longs, Bools]:
     """Return each row's label, and whether it is a core row."""
     index = NeighborIndex(points, metric=metric, n_jobs=n_jobs)
-    if metric == "euclidean" and _tree_loses(index, points, eps, min_samples):
-        with threadpool_limits(1, user_api="blas"):
-            return dbscan_by_blocks(Screened(points, eps, n_jobs), eps, min_samples)
+    if _tree_loses(index, points, eps, min_samples):
+        return _dbscan_of_pairs(functools.partial(close_pairs, index, eps), len(index), min_samples)
     return _dbscan_in_tree(index, eps, min_samples)
 
 
+def dbscan_by_blocks(space: Space, eps: float, min_samples: int) -> tuple[Longs, Bools]:
+    """The same for any distance."""
+
+    def search(use: Callable[[Ints], None]) -> None:
+        def report(part: slice, block: Floats) -> None:
+            use((np.argwhere(np.triu(block <= eps, 1)) + part.start).astype(np.int32, order="C"))
+
+        space.blocks(np.arange(space.size), None, report)
+
+    return _dbscan_of_pairs(search, space.size, min_samples)
+
+
 def _tree_loses(index: NeighborIndex, points: Floats, eps: float, min_samples: int) -> bool:
-    """Whether the tree would measure so many rows, in so many columns, that products are faster."""
+    """Whether the tree would measure so many rows that brute force is faster."""
     n, n_columns = points.shape
-    if n_columns <= PRODUCT_COLUMNS:
+    if n_columns <= FEW_COLUMNS:
         return False
     tree, trial = index.tree, points[:: -(-n // TRIAL_ROWS)]
     leaves = np.flatnonzero(tree.nodes.left == LEAF)
-    lower, upper, sizes = (
-        tree.lower[leaves],
-        tree.upper[leaves],
-        (tree.nodes.end - tree.nodes.start)[leaves],
+    lower, upper = tree.lower[leaves], tree.upper[leaves]
+    gaps = np.array(
+        [
+            np.linalg.norm(row.clip(lower, upper) - row, 1 + (index.metric == "euclidean"), axis=1)
+            for row in trial * index.scale
+        ]
     )
-    gaps = [np.square(row.clip(lower, upper) - row).sum(axis=1) for row in trial * index.scale]
-    in_reach = (np.array(gaps) <= index.reduced_radius(eps)) @ sizes / n
-    measured = in_reach * np.minimum(min(min_samples, n) / index.count_radius(trial, eps), 1)
-    return bool(measured.mean() * n_columns > PRODUCT_COLUMNS + n_columns / PRODUCT_SPEEDUP)
+    in_reach = (gaps <= eps * index.scale) @ (tree.nodes.end - tree.nodes.start)[leaves]
+    counts = index.count_radius(trial, eps)
+    measured = in_reach * np.minimum(min(min_samples, n) / counts, 1)
+    brute = n * (n_columns + FEW_COLUMNS) / BRUTE_SPEEDUP + CLOSE_COLUMNS * counts.mean()
+    return bool(measured.mean() * n_columns > brute)
 
 
 def _dbscan_in_tree(index: NeighborIndex, eps: float, min_samples: int) -> tuple[Longs, Bools]:
@@ -81,42 +104,61 @@ def _dbscan_in_tree(index: NeighborIndex, eps: float, min_samples: int) -> tuple
     return growth.labels[positions], core
 
 
-def dbscan_by_blocks(space: Space, eps: float, min_samples: int) -> tuple[Longs, Bools]:
-    """The same for any distance, in linear memory, measuring each pair about twice."""
-    counts = _neighbor_counts(space, eps)
-    core, labels = counts >= min_samples, np.full(space.size, NOISE, np.int64)
-    unclaimed, label = counts > 1, 0
-    for seed in np.flatnonzero(core):
-        if labels[seed] == NOISE:
-            labels[seed], unclaimed[seed] = label, False
-            frontier = np.array([seed] if counts[seed] > 1 else [], np.int64)
-            while frontier.size and unclaimed.any():
-                reached = _reached(space, frontier, np.flatnonzero(unclaimed), eps)
-                labels[reached], unclaimed[reached] = label, False
-                frontier = reached[core[reached]]
-            label += 1
-    return labels, core
+def _dbscan_of_pairs(search: PairSearch, size: int, min_samples: int) -> tuple[Longs, Bools]:
+    """Search once, and only if the pairs that wait would outgrow linear memory, twice more."""
+    graph = _Graph(size, min_samples)
+    search(graph.add)
+    core, waiting = graph.counts >= min_samples, graph.waiting
+    if not core.any():
+        return np.full(size, NOISE, np.int64), core
+    again = search if waiting is None else lambda use: list(map(use, waiting))
+    again(graph.link)
+    graph.number_clusters(core)
+    again(graph.claim_borders)
+    return np.where(graph.labels < size, graph.labels, NOISE), core
 
 
-def _neighbor_counts(space: Space, eps: float) -> Longs:
-    counts, lock = np.zeros(space.size, np.int64), threading.Lock()
+class _Graph:
+    """Takes close pairs in any order and from any thread.
 
-    def tally(part: slice, block: Floats) -> None:
-        close = block <= eps
-        across, down = close.sum(axis=1), close[:, len(close) :].sum(axis=0)
-        with lock:
-            counts[part] += across
-            counts[part.stop :] += down
+    A pair of rows that are core already joins their clusters and is forgotten. The others wait:
+    fewer than `min_samples` for each row.
+    """
 
-    space.blocks(np.arange(space.size), None, tally)
-    return counts
+    def __init__(self, size: int, min_samples: int) -> None:
+        self.counts, self.labels = np.ones(size, np.int64), np.full(size, size)
+        self.waiting: list[Ints] | None = []
+        self._parent, self._min_samples = np.arange(size), min_samples
+        self._room, self._lock = max(WAITING_A_ROW * size, LEAST_WAITING), threading.RLock()
 
+    def add(self, pairs: Ints) -> None:
+        with self._lock:
+            self.counts += np.bincount(pairs.ravel(), minlength=self.counts.size)
+            unlinked = self.link(pairs)
+            self._room -= len(unlinked)
+            if self._room < 0:
+                self.waiting = None
+            if self.waiting is not None and len(unlinked):
+                self.waiting.append(unlinked)
 
-def _reached(space: Space, frontier: Longs, candidates: Longs, eps: float) -> Longs:
-    found = np.zeros(candidates.size, bool)
+    def link(self, pairs: Ints) -> Ints:
+        """Join the pairs of core rows, and return the others."""
+        with self._lock:
+            first, second = self._is_core(pairs)
+            connect(self._parent, pairs.compress(first & second, axis=0))
+        return pairs.compress(~(first & second), axis=0)
 
-    def mark(part: slice, block: Floats) -> None:
-        found[np.flatnonzero((block <= eps).any(axis=0))] = True
+    def number_clusters(self, core: Bools) -> None:
+        roots = self._parent
+        while not np.array_equal(above := roots[roots], roots):
+            roots = above
+        self.labels[core] = np.unique(roots[core], return_inverse=True)[1]
 
-    space.blocks(frontier, candidates, mark)
-    return candidates[found]
+    def claim_borders(self, pairs: Ints) -> None:
+        first, second = self._is_core(pairs)
+        cores, borders = np.concatenate([pairs[first & ~second], pairs[second & ~first, ::-1]]).T
+        with self._lock:
+            np.minimum.at(self.labels, borders, self.labels[cores])
+
+    def _is_core(self, pairs: Ints) -> Bools:
+        return self.counts.take(pairs.T) >= self._min_samples

@@ -1,5 +1,6 @@
 """Rows under a distance, measured a block at a time so that no caller needs the whole matrix."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -22,8 +23,6 @@ BLOCK_STEPS = 1 << 24
 
 
 class Space(ABC):
-    _least_height = 1
-
     def __init__(self, size: int, steps: float, n_jobs: int | None) -> None:
         self.size = size
         self._steps = max(steps, 1)  # about how many it takes to measure a pair
@@ -40,7 +39,7 @@ class Space(ABC):
         With no `others` they are the distances to `rows[part.start:]`: the upper triangle.
         """
         width = max(len(rows if others is None else others), 1)
-        height = max(self._least_height, int(min(BLOCK_CELLS, BLOCK_STEPS / self._steps) / width))
+        height = max(1, int(min(BLOCK_CELLS, BLOCK_STEPS / self._steps) / width))
         parts = [slice(top, min(top + height, len(rows))) for top in range(0, len(rows), height)]
         stop = stop_flag()
 
@@ -56,45 +55,17 @@ class Space(ABC):
 class _Points(Space):
     def __init__(self, points: Floats, metric: str, n_jobs: int | None) -> None:
         super().__init__(len(points), points.shape[1], n_jobs)
-        self._factor = _roomy_factor(points)
-        self._points = np.ascontiguousarray(points * self._factor)
+        self._given, self._factor = points, _roomy_factor(points)
         self._metric = "cityblock" if metric == "manhattan" else metric
+
+    @functools.cached_property
+    def _points(self) -> Floats:
+        """A copy, which k-means and DBSCAN need only for the silhouette."""
+        return np.ascontiguousarray(self._given * self._factor)
 
     def _between(self, rows: Longs, others: Longs, stop: Longs) -> Floats:
         points = self._points
         return cdist(points[rows], points.take(others, axis=0), self._metric) / self._factor
-
-
-class Screened(_Points):
-    """Euclidean distances only as 0, up to `radius`, and infinity beyond it.
-
-    A matrix product decides all the pairs but those within its rounding error of the radius.
-    """
-
-    _least_height = 64  # products are slow on fewer rows
-
-    def __init__(self, points: Floats, radius: float, n_jobs: int | None) -> None:
-        super().__init__(points, "euclidean", n_jobs)
-        self._radius = radius
-        self._centred = self._points - self._points.mean(axis=0)
-        self._squares = np.einsum("ij,ij->i", self._centred, self._centred)
-        self._rounding = 4 * (points.shape[1] + 8) * np.finfo(np.float64).eps
-
-    def _between(self, rows: Longs, others: Longs, stop: Longs) -> Floats:
-        is_run = others[-1] - others[0] == others.size - 1  # they ascend; a run needs no copy
-        taken = slice(others[0], others[-1] + 1) if is_run else others
-        radius, sizes = (
-            self._radius * self._factor,
-            self._squares[rows, None] + self._squares[taken],
-        )
-        excess = (-2 * self._centred[rows]) @ self._centred[taken].T
-        excess += sizes
-        excess -= radius * radius
-        close, doubtful = excess <= 0, np.abs(excess) <= self._rounding * sizes
-        for row in np.flatnonzero(doubtful.any(axis=1)):
-            exact = super()._between(rows[row : row + 1], others[doubtful[row]], stop)
-            close[row, doubtful[row]] = exact[0] <= self._radius
-        return np.where(close, 0.0, np.inf)
 
 
 class _Records(Space):

@@ -67,10 +67,16 @@ class NeighborIndex:
     def __len__(self) -> int:
         return self.tree.rows.size
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The sketch is laid out for this CPU, so a copy makes its own."""
+        return {name: value for name, value in vars(self).items() if name != "sketcher"}
+
     def __repr__(self) -> str:
         return f"NeighborIndex({len(self):,} rows, {len(self._names)} columns, {self.metric})"
 
-    def query(self, Q: Any, k: int = 1, *, max_results: int = MAX_RESULTS) -> tuple[Floats, Longs]:
+    def query(
+        self, Q: Any, k: int = 1, *, max_results: int | None = MAX_RESULTS
+    ) -> tuple[Floats, Longs]:
         """Return `(distances, indices)` of the `k` nearest rows, each of shape (queries, k)."""
         k = check_count("k", k)
         if k > len(self):
@@ -81,7 +87,7 @@ class NeighborIndex:
         return self._true_distances(search).reshape(-1, k), search.rows.reshape(-1, k)
 
     def query_radius(
-        self, Q: Any, radius: float, *, max_results: int = MAX_RESULTS
+        self, Q: Any, radius: float, *, max_results: int | None = MAX_RESULTS
     ) -> tuple[list[Floats], list[Longs]]:
         """Return `(distances, indices)` of the rows at most `radius` away: an array a query."""
         queries, bound = self._queries(Q), self.reduced_radius(radius)
@@ -141,7 +147,7 @@ class NeighborIndex:
         if self.algorithm == "brute" or (
             self.algorithm == "auto" and self._tree_loses(search, pending)
         ):
-            sketcher = self._sketcher
+            sketcher = self.sketcher
             parts = threads * -(-pending.size // (threads * SCAN_QUERIES))
 
             def answer(part: Longs) -> None:
@@ -183,12 +189,12 @@ class NeighborIndex:
         return pending[positions[pending].argsort()]
 
     @functools.cached_property
-    def _sketcher(self) -> Sketcher:
+    def sketcher(self) -> Sketcher:
         return Sketcher(self.tree, self._manhattan)
 
 
-def _check_size(n_results: int, max_results: int, remedy: str) -> None:
-    if n_results > check_count("max_results", max_results):
+def _check_size(n_results: int, max_results: int | None, remedy: str) -> None:
+    if max_results is not None and n_results > check_count("max_results", max_results, 0):
         raise ValueError(
             f"the answer would hold {n_results:,} neighbours, more than max_results "
             f"({max_results:,}): {remedy}, give fewer queries at a time or raise max_results"

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from fastmine._kernels.neighbors.kdtree import KDTree
+from fastmine._kernels.neighbors.pairs import Strip
 from fastmine._kernels.neighbors.scan import TILE, Probes, Sketch
 from fastmine._runtime.arrays import Array, Floats, aligned_zeros
 from fastmine._runtime.lanes import WIDTH32
@@ -28,6 +29,8 @@ class Sketcher:
         self._centre = np.median(columns[:, :: n_rows // 128 + 1], axis=1)
         reach = np.maximum(tree.upper[0] - self._centre, self._centre - tree.lower[0]).max()
         self._scale = 2.0 ** (POINT_EXPONENT - max(math.frexp(reach)[1], LEAST_EXPONENT))
+        self._unit = self._scale if manhattan else self._scale**2
+        self._error = 4 * (n_columns + 4) * 2.0**-24
         n_panels = -(-n_rows // WIDTH32)
         panels = aligned_zeros((n_panels, n_columns, WIDTH32), np.float32)
         point_terms = np.zeros(n_panels * WIDTH32, np.float32)
@@ -49,10 +52,9 @@ class Sketcher:
         With d columns and u = 2**-24, the float32 value of |p|² - 2 p·q is off by under
         2 (d + 4) u (|p|² + |q|²), and that of |p - q|₁ by under (d + 4) u (|p|₁ + |q|₁).
         """
-        error = 4 * (points.shape[1] + 4) * 2.0**-24
         if self._manhattan:
-            return -error * np.abs(points).sum(axis=1)
-        return (1 - error) * np.einsum("ij,ij->i", points, points)
+            return -self._error * np.abs(points).sum(axis=1)
+        return (1 - self._error) * np.einsum("ij,ij->i", points, points)
 
     def probes(self, queries: Floats) -> Probes:
         points = np.zeros((-(-len(queries) // TILE) * TILE, queries.shape[1]))
@@ -61,5 +63,18 @@ class Sketcher:
         points[too_far] = 0
         query_terms = np.where(too_far, np.inf, UNDERFLOW_SLACK - self._terms(points))
         coordinates = (points if self._manhattan else -2 * points).astype(np.float32)
-        unit = self._scale if self._manhattan else self._scale**2
-        return Probes(coordinates, query_terms, unit, np.full(len(points), -np.inf, np.float32))
+        limits = np.full(len(points), -np.inf, np.float32)
+        return Probes(coordinates, query_terms, self._unit, limits)
+
+    def strip(self, first: int, last: int, bound: float) -> Strip:
+        """The points of panels `first` to `last - 1`, as queries for those within `bound`."""
+        panels = self.sketch.panels[first:last]
+        points = np.multiply(panels.swapaxes(1, 2), 1 if self._manhattan else -2, order="C")
+        terms = self.sketch.point_terms[first * WIDTH32 : last * WIDTH32].astype(np.float64)
+        # Adding this multiple of the terms gives their share of the error the other sign.
+        slack = -2.0 if self._manhattan else 2 * self._error / (1 - self._error)
+        with np.errstate(over="ignore"):
+            outer = (bound * self._unit - terms + UNDERFLOW_SLACK).astype(np.float32)
+            inner = (bound * self._unit - (1 + slack) * terms - UNDERFLOW_SLACK).astype(np.float32)
+        coordinates = points.reshape(terms.size, -1)
+        return Strip(first * WIDTH32, coordinates, outer, inner, slack, bound, self._manhattan)

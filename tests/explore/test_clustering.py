@@ -54,18 +54,42 @@ def test_dbscan_agrees_with_scikit_learn(columns, eps, enough):
         assert np.array_equal(np.flatnonzero(found.core), expected.core_sample_indices_)
 
 
-@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1, 1e9), (2.0**-700, 0), (2.0**700, 0)])
-def test_dbscan_by_products_is_exact_on_the_radius(unit, offset, monkeypatch):
-    monkeypatch.setattr(density, "_dbscan_in_tree", None)
+@pytest.mark.kernels
+@pytest.mark.parametrize(("metric", "eps"), [("euclidean", 6**0.5), ("manhattan", 6)])
+@pytest.mark.parametrize("far", [0, 1e8])
+def test_dbscan_by_brute_force_is_exact_on_the_radius(metric, eps, far, monkeypatch):
+    monkeypatch.setattr(density, "_tree_loses", lambda *job: True)
     X = (np.random.default_rng(0).random((200, 60)) < 0.12) * 1.0
-    X[:3, 0] += 1e8  # far rows make the products lose their last digits
-    eps = 6**0.5
-    found = cluster(X * unit + offset, "dbscan", eps=eps * unit, min_samples=15)
-    labels, core = naive.dbscan(X.tolist(), naive.euclidean, eps, 15)
-    assert (found.labels.tolist(), found.core.tolist()) == (labels, core)
+    X[:70, 0] += far  # far rows lose their last digits in float32
+    labels, core = naive.dbscan(X.tolist(), getattr(naive, metric), eps, 8)
     assert 0 < sum(core) < 200 - labels.count(NOISE)
+    for unit, offset in [(1, 0), (1, 1e9), (2.0**-700, 0), (2.0**700, 0)]:
+        found = cluster(X * unit + offset, "dbscan", eps=eps * unit, min_samples=8, metric=metric)
+        assert (found.labels.tolist(), found.core.tolist()) == (labels, core)
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("room", [0, 64])
+@pytest.mark.parametrize(("eps", "enough"), [(0.02, 1), (0.03, 5), (0.1, 55), (1e300, 1500)])
+def test_dbscan_by_brute_force_with_and_without_room_for_pairs(eps, enough, room, monkeypatch):
+    X = np.random.default_rng(0).random((1500, 2))
+    expected = DBSCAN(min(eps, 2), min_samples=enough).fit(X)
+    monkeypatch.setattr(density, "_tree_loses", lambda *job: True)
+    monkeypatch.setattr(density, "WAITING_A_ROW", room)
+    monkeypatch.setattr(density, "LEAST_WAITING", 0)
+    found = cluster(X, "dbscan", eps=eps, min_samples=enough, n_jobs=3)
+    assert np.array_equal(found.labels, expected.labels_)
+    assert np.array_equal(np.flatnonzero(found.core), expected.core_sample_indices_)
+
+
+@pytest.mark.parametrize(("eps", "unused"), [(8, "_dbscan_in_tree"), (99, "_dbscan_of_pairs")])
+def test_dbscan_on_wide_data_takes_the_tree_only_where_it_stops_early(eps, unused, monkeypatch):
+    monkeypatch.setattr(density, unused, None)
+    X = np.random.default_rng(0).normal(size=(2000, 64))
+    assert np.array_equal(cluster(X, "dbscan", eps=eps).labels, DBSCAN(eps).fit_predict(X))
+
+
+@pytest.mark.kernels
 @pytest.mark.parametrize("metric", ["hamming", "edit", "dtw"])
 @pytest.mark.parametrize("enough", [1, 3, 5])
 def test_dbscan_with_other_distances(metric, enough, monkeypatch):

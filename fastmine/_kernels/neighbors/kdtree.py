@@ -41,6 +41,12 @@ class KDTree(NamedTuple):
 
 
 @kernel(inline=True)
+def copy_point(tree: KDTree, position: int, point: Floats) -> None:
+    for j in range(point.size):
+        point[j] = tree.columns[j, position]
+
+
+@kernel(inline=True)
 def _term(difference: float, manhattan: bool) -> float:
     return abs(difference) if manhattan else difference * difference
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fastmine._kernels.neighbors.found import Search, clear, examine, found_for, put_nearest_first
 from fastmine._kernels.neighbors.kdtree import KDTree
 from fastmine._runtime.arrays import Array, Floats, Longs
-from fastmine._runtime.intrinsics import is_set
+from fastmine._runtime.intrinsics import highest_bit, is_set, lowest_bit
 from fastmine._runtime.kernel import kernel
 from fastmine._runtime.lanes import WIDTH, WIDTH32, Lanes, absolute, load, multiply_add, not_above
 
@@ -45,18 +45,34 @@ def _add_column(total: Lanes, points: Lanes, coordinate: float, manhattan: bool)
 
 
 @kernel(inline=True)
-def _filter_tile(
-    sketch: Sketch, panel: int, probes: Probes, first: int, manhattan: bool
-) -> tuple[int, int, int, int]:
-    """For each of four queries, a bit for each point of the panel that is not ruled out."""
-    block, tile, limits = sketch.panels[panel], probes.coordinates[first:], probes.limits[first:]
-    a = b = c = d = load(sketch.point_terms, panel * WIDTH32)
+def _sum_columns(
+    block: Array, start: Lanes, tile: Array, manhattan: bool
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    a = b = c = d = start
     for j in range(block.shape[0]):
         points = load(block, j * WIDTH32)
         a = _add_column(a, points, tile[0, j], manhattan)
         b = _add_column(b, points, tile[1, j], manhattan)
         c = _add_column(c, points, tile[2, j], manhattan)
         d = _add_column(d, points, tile[3, j], manhattan)
+    return a, b, c, d
+
+
+@kernel(inline=True)
+def tile_sums(
+    sketch: Sketch, panel: int, tile: Array, manhattan: bool
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """For each of the first four queries of `tile`, the sums that `Probes` describes."""
+    block, start = sketch.panels[panel], load(sketch.point_terms, panel * WIDTH32)
+    if manhattan:  # constant flags give each metric its own loop
+        return _sum_columns(block, start, tile, True)
+    return _sum_columns(block, start, tile, False)
+
+
+@kernel(inline=True)
+def within(sums: tuple[Lanes, Lanes, Lanes, Lanes], limits: Array) -> tuple[int, int, int, int]:
+    """For each query of a tile, a bit for each point whose sum is not above its limit."""
+    a, b, c, d = sums
     return (
         not_above(a, limits[0]),
         not_above(b, limits[1]),
@@ -69,11 +85,11 @@ def _filter_tile(
 def _check_panel(
     tree: KDTree, panel: int, candidates: int, search: Search, query: int, spare: Floats
 ) -> float:
-    """Measure the halves of a panel that hold candidates; return the query's worst distance."""
+    """Measure the lanes of a panel that hold candidates; return the query's worst distance."""
     found = found_for(search, query)
     first = panel * WIDTH32
-    start = first if candidates & (1 << WIDTH) - 1 else first + WIDTH
-    end = first + WIDTH32 if candidates >> WIDTH else first + WIDTH
+    start = first + lowest_bit(candidates) // WIDTH * WIDTH
+    end = first + highest_bit(candidates) + 1
     examine(tree, start, min(end, tree.rows.size), search, query, found, spare)
     return found.distances[0]
 
@@ -96,11 +112,8 @@ def scan(
         if is_set(stop):
             return
         for first in range(0, queries.size, TILE):
-            # Constant flags give each metric its own loop.
-            if search.manhattan:
-                masks = _filter_tile(sketch, panel, probes, first, True)
-            else:
-                masks = _filter_tile(sketch, panel, probes, first, False)
+            sums = tile_sums(sketch, panel, probes.coordinates[first:], search.manhattan)
+            masks = within(sums, probes.limits[first:])
             if masks[0] | masks[1] | masks[2] | masks[3]:
                 for i in range(first, min(first + TILE, queries.size)):
                     candidates = masks[i - first]
