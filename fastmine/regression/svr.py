@@ -70,7 +70,8 @@ class SVR(Regressor):
         threads = thread_count(self.n_jobs)
         values, target, weights = self._fit_input(X, y, sample_weight)
         self.__dict__.pop("intercept_", None)  # a failed fit must not leave half of a model
-        limit = np.full(target.size, C) if weights is None else C * weights
+        with np.errstate(over="ignore"):  # refused below
+            limit = np.full(target.size, C) if weights is None else C * weights
         for name, numbers in [("X", values), ("y", target), ("C times sample_weight", limit)]:
             if np.abs(numbers).max() > LARGEST:
                 raise ValueError(f"{name} has values beyond {LARGEST:g}: scale it down")
@@ -91,7 +92,7 @@ class SVR(Regressor):
             solution = solve_by_interior_point(problem, tol)
             self.n_iter_ += solution.steps
         if not solution.converged:
-            advice = "scale the data, or raise tol or max_iter"
+            advice = "scale the data, even out any weights, or raise tol or max_iter"
             message = f"SVR did not converge in {self.n_iter_} steps: {advice}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
 

@@ -172,3 +172,24 @@ def test_conventions(kernel):
     reason = "holds only to the solver's tolerance, and gamma ignores weights, as in scikit-learn"
     excused = {"check_sample_weight_equivalence_on_dense_data": reason}
     check_conventions(SVR(kernel=kernel, gamma=0.02, C=30), grid={"C": [1, 10]}, excused=excused)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("tiny", [1e-30, 1e-300, 1e-310])
+def test_tiny_weights_count_as_none_in_the_interior_point_solver(tiny):
+    X, y = sample(40)
+    X[:, 1] *= 1e4
+    model = SVR(kernel="linear", C=10).fit(X, y, np.where(np.arange(40) < 30, 1, tiny))
+    assert model.n_iter_ > 20_000
+    without = SVR(kernel="linear", C=10).fit(X[:30], y[:30])
+    assert_allclose(model.predict(X), without.predict(X), atol=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
+def test_huge_weights_are_reported_without_overflow():
+    X, y = sample(40)
+    X[:, 1] *= 1e4
+    with pytest.warns(ConvergenceWarning, match="weights"):
+        SVR(kernel="linear", C=10).fit(X, y, np.append(1e60, np.ones(39)))
+    with pytest.raises(ValueError, match="C times sample_weight"):
+        SVR(kernel="linear", C=10).fit(X, y, 1e308)

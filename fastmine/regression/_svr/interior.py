@@ -15,6 +15,8 @@ from fastmine.regression._svr.problem import Problem, Solution
 
 SIDES = np.array([[1.0], [-1.0]])
 MOST_STEPS = 200
+NEGLIGIBLE = 1e-100  # of the largest limit: raising one to this moves nothing, and avoids overflow
+ROUNDING = 1e-15  # of the largest coefficient: smaller errors are lost in any sum of them
 SETTLED = 1e-9  # how near, relatively, coefficients must be to the bounds that they are put on
 
 
@@ -26,21 +28,36 @@ class Iterate(NamedTuple):
 
 def solve_by_interior_point(problem: Problem, tol: float) -> Solution:
     """The slopes are solved for directly: summing them from the coefficients would cancel badly."""
-    points, y, limit, epsilon, _ = problem
+    points, y, true_limit, epsilon, _ = problem
+    limit = np.maximum(true_limit, NEGLIGIBLE * true_limit.max())
     # On principal axes a wide table has no more columns than rows, and none are collinear.
     axes = np.linalg.svd(points, full_matrices=False).Vh.T
     design = np.column_stack([points @ axes, np.ones(y.size)])
     excess = np.maximum(SIDES * y - epsilon, 0) + np.abs(y).mean()
     slacks = np.array([epsilon + excess - SIDES * y, excess])
     now = Iterate(np.zeros(design.shape[1]), slacks, np.tile(limit / 2, (2, 2, 1)))
-    steps, converged = 0, False
+    coefficient, steps, converged = np.zeros(y.size), 0, False
     while steps < MOST_STEPS and not converged:
-        now, steps = _advance(design, now), steps + 1
+        with np.errstate(all="ignore"):
+            ahead = _advance(design, now)
+        if not all(np.isfinite(part).all() for part in ahead):
+            break
+        now, steps = ahead, steps + 1
         loose = now.multipliers[0, 0] - now.multipliers[0, 1]
         coefficient = _on_bounds(loose, y - design @ now.model, limit, epsilon, tol / 4)
-        allowed = SETTLED * np.minimum(limit, np.abs(loose).max())
+        largest = np.abs(loose).max()
+        allowed = SETTLED * np.minimum(limit, largest)
+        if _is_balanced(design, now.model, loose):
+            allowed += ROUNDING * largest
         converged = bool((np.abs(coefficient - loose) <= allowed).all())
+    coefficient = coefficient.clip(-true_limit, true_limit)
     return Solution(coefficient, axes @ now.model[:-1], now.model[-1], steps, converged)
+
+
+def _is_balanced(design: Floats, model: Floats, coefficient: Floats) -> bool:
+    """Whether the coefficients give the slopes and add up to zero, unlike mere rounding errors."""
+    excess = coefficient @ design - np.append(model[:-1], 0)
+    return bool((np.abs(excess) <= SETTLED * (np.abs(coefficient) @ np.abs(design))).all())
 
 
 def _on_bounds(
@@ -65,7 +82,7 @@ def _advance(design: Floats, now: Iterate) -> Iterate:
         """Newton's step towards a `wanted` change in each slack times its multiplier."""
         pull = wanted[0] / multipliers[0] - wanted[1] / multipliers[1]
         right = gradient + (SIDES * weights * pull).sum(axis=0) @ design
-        change = scipy.linalg.cho_solve((factor, False), right)
+        change = scipy.linalg.cho_solve((factor, False), right, check_finite=False)
         shift = weights * (pull - SIDES * (design @ change))
         shifts = np.array([shift, -shift])
         return Iterate(change, (wanted - slacks * shifts) / multipliers, shifts)
