@@ -3,11 +3,12 @@
 import html
 import math
 from collections.abc import Iterator, Mapping
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from fastmine._runtime.arrays import Floats, Longs
+from fastmine._runtime.arrays import Array, Floats, Longs
 from fastmine.explore.scaling import unit_factor
 from fastmine.explore.variables import (
     NOMINAL,
@@ -100,7 +101,7 @@ def _summary(variable: Variable, twin: str | None) -> dict[str, Any]:
         row |= _ordinal(variable, counts)
     if count and variable.scale == QUANTITATIVE:
         with np.errstate(invalid="ignore", over="ignore"):  # infinities are flagged
-            row |= _quantitative(variable.levels.astype(np.float64), counts)
+            row |= _quantitative(variable.levels, counts)
     flags = {
         "empty": count == 0,
         "constant": distinct == 1,
@@ -120,7 +121,22 @@ def _ordinal(variable: Variable, counts: Longs) -> dict[str, Any]:
     }
 
 
-def _quantitative(levels: Floats, counts: Longs) -> dict[str, Any]:
+def _quantitative(levels: Array, counts: Longs) -> dict[str, Any]:
+    if not any(map(_is_long, levels[[0, -1]].tolist())):
+        return _of_floats(levels.astype(np.float64), counts)
+    row = {name: _quantile(levels, counts.cumsum(), share) for name, share in QUARTILES.items()}
+    origin = round(row["median"])
+    around = _of_floats((levels.astype(object) - origin).astype(np.float64), counts)
+    ranges = {"amplitude": row["max"] - row["min"], "iqr": row["q3"] - row["q1"]}
+    return around | row | ranges | {"mean": origin + around["mean"]}
+
+
+def _is_long(value: Any) -> bool:
+    """Whether this is an integer that a float may round."""
+    return isinstance(value, int) and abs(value) > 2**53
+
+
+def _of_floats(levels: Floats, counts: Longs) -> dict[str, Any]:
     reached = counts.cumsum()
     n = int(reached[-1])
     row = {name: _quantile(levels, reached, share) for name, share in QUARTILES.items()}
@@ -141,11 +157,14 @@ def _quantitative(levels: Floats, counts: Longs) -> dict[str, Any]:
     }
 
 
-def _quantile(levels: Floats, reached: Longs, share: float) -> float:
+def _quantile(levels: Array, reached: Longs, share: float) -> float:
     """NumPy's linear quantile, from cumulative counts, and right beside infinities too."""
     place = share * (reached[-1] - 1)
-    low, high = levels[reached.searchsorted([math.floor(place), math.ceil(place)], "right")]
-    return float(low if low == high else low * (1 - place % 1) + high * (place % 1))
+    ends = reached.searchsorted([math.floor(place), math.ceil(place)], "right")
+    low, high = levels[ends].tolist()
+    if _is_long(low) or _is_long(high):
+        return low + round((high - low) * Fraction(place % 1))
+    return low if low == high else float(low * (1 - place % 1) + high * (place % 1))
 
 
 def _can_be_ids(variable: Variable) -> bool:
@@ -194,6 +213,6 @@ def _duplicate_rows(variables: list[Variable]) -> int:
 def _gathered(cells: list[Any]) -> Any:
     """Numbers as an array with NaN in its gaps; anything else as it is."""
     kinds = set(map(type, cells)) - {type(None)}
-    if kinds <= {int, float}:
+    if kinds <= {int, float} and not any(map(_is_long, cells)):
         return np.array([math.nan if cell is None else cell for cell in cells])
     return objects(cells)

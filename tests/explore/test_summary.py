@@ -218,3 +218,17 @@ def test_correlation_of_many_rows_and_of_odd_columns(method):
     assert found == pytest.approx(frame.corr(method).to_numpy(), abs=1e-12, nan_ok=True)
     tiny = {"a": [1e-90, 2e-90, 3e-90, 1, None], "b": [1e-90, 3e-90, 2e-90, None, 1]}
     assert correlation(tiny, method=method).matrix[0, 1] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("base", [2**53, -(2**63), 2**64 - 10])
+def test_long_integers_keep_their_digits(base):
+    described = describe(pd.DataFrame({"n": [base + i for i in (1, 3, 3, 5, 9)], "x": 0.5}))
+    row = described.of("n")
+    names = ("mode", "min", "q1", "median", "q3", "max")
+    assert [row[name] - base for name in names] == [3, 1, 3, 3, 5, 9]
+    assert (row["amplitude"], row["iqr"], row["outliers"]) == (8, 2, 1)
+    assert row["sd"] == pytest.approx(9.2**0.5)
+    assert described["max"].tolist() == [base + 9, 0.5]
+    for text in (repr(described), described.to_csv(), str(described.to_arrow()["max"])):
+        assert str(base + 9) in text
+    assert describe([base + 1, base + 5]).of("x0")["q1"] == base + 2
