@@ -14,13 +14,13 @@ from fastmine._options import check_choice, check_number
 from fastmine.data.cells import NUMBER
 from fastmine.data.column_names import listed
 from fastmine.data.matrix import as_matrix
+from fastmine.data.splits import Split
 from fastmine.evaluation import learners
 from fastmine.evaluation.folds import FoldResult, FoldTask, Problem, classifies, run_folds
 from fastmine.evaluation.held_out import DEFAULT_FOLDS, Evaluation
 from fastmine.evaluation.learners import BASELINE
 from fastmine.evaluation.prepared import Prepared
 from fastmine.evaluation.ranking import ranking
-from fastmine.evaluation.splitters import Split
 from fastmine.results import Table
 
 LARGE_ROWS, FOLDS_WHEN_LARGE = 10_000, 5
@@ -126,7 +126,7 @@ def compare(
         categories and a target of two whole numbers as classes.
     prepare: wrap each learner in `Prepared`, which encodes, imputes and scales inside each fold.
     level: the accepted chance of calling any difference real when it is noise.
-    n_jobs: processes to spread the fits over.
+    n_jobs: processes to spread the fits over, as in `evaluate`.
     client: a Dask client to spread them over instead.
     """
     if y is None and _is_table(models):

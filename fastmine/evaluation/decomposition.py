@@ -54,7 +54,7 @@ def bias_variance(
     models = [clone(model).set_params(**{str(parameter): value}) for value in settings] or [model]
     n_rounds = check_count("n_rounds", n_rounds, least=2, most=MOST_ROUNDS)
     splits = problem.splits(Bootstrap(n_rounds, random_state=random_state))
-    rows = np.concatenate([test for _, test in splits])
+    rows = np.concatenate([split.test for split in splits])
     is_repeated = np.bincount(rows)[rows] > 1
     if not is_repeated.any():
         raise ValueError("no row was out of the bag twice: raise n_rounds")

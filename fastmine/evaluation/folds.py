@@ -11,15 +11,16 @@ import narwhals as nw
 import numpy as np
 import scipy.sparse
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
 from fastmine._options import check_count
 from fastmine._runtime.arrays import Array
+from fastmine._runtime.pool import thread_count
 from fastmine._runtime.progress import ProgressBar
 from fastmine.data.matrix import as_labels, as_vector
-from fastmine.evaluation.splitters import KFold, Split
+from fastmine.data.splits import Split, splits_of
+from fastmine.evaluation.splitters import KFold
 
 
 class Problem(NamedTuple):
@@ -47,19 +48,13 @@ class Problem(NamedTuple):
 
     def splits(self, cv: Any, groups: Any = None) -> list[Split]:
         """A number means that many shuffled, stratified folds."""
-        if isinstance(cv, type):
-            raise TypeError(f"cv must be a splitter, not its class: {cv.__name__}()")
-        splitter = (
-            KFold(check_count("cv", cv, 2), stratified=True)
-            if isinstance(cv, numbers.Number)
-            else check_cv(cv)
-        )
-        rows = np.arange(self.y.size)
-        splits = [(rows[a], rows[b]) for a, b in splitter.split(self.X, self.y, groups)]
-        if not splits or not all(train.size and test.size for train, test in splits):
+        if isinstance(cv, numbers.Number):
+            cv = KFold(check_count("cv", cv, least=2), stratified=True)
+        splits = list(splits_of(cv, self.X, self.y, groups))
+        if not splits or not all(split.train.size and split.test.size for split in splits):
             raise ValueError("cv must give at least one split, each with training and test rows")
-        for number, (train, test) in enumerate(splits):
-            if (seen := test[np.isin(test, train, kind="table")]).size:
+        for number, split in enumerate(splits):
+            if (seen := split.test[np.isin(split.test, split.train, kind="table")]).size:
                 raise ValueError(
                     f"split {number} of cv tests row {seen[0]}, which it also trains on: "
                     "keep training and test rows apart"
@@ -106,10 +101,12 @@ def run_folds(
         from fastmine.distributed import map_with
 
         return map_with(client, run_fold, problem, tasks, title)
+    # None stays one process: the learners use the threads, and new processes take seconds to start.
+    processes = None if n_jobs is None else thread_count(n_jobs)
     calls = (delayed(run_fold)(problem, task) for task in tasks)
     results = []
     with ProgressBar(title) as bar:
-        for result in Parallel(n_jobs, return_as="generator")(calls):
+        for result in Parallel(processes, return_as="generator")(calls):
             results.append(result)
             bar.show(len(results) / len(tasks))
     return results
@@ -125,7 +122,7 @@ def classifies(model: Any) -> bool:
 
 
 def _fit_and_predict(problem: Problem, task: FoldTask) -> FoldResult:
-    (train, test), model = task.split, clone(task.model)
+    train, test, model = task.split.train, task.split.test, clone(task.model)
     known, unseen = _safe_indexing(problem.X, train), _safe_indexing(problem.X, test)
     start = time.perf_counter()
     model.fit(known, problem.y[train])

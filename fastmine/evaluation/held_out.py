@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from fastmine._runtime.arrays import Array
+from fastmine.data.splits import Split
 from fastmine.evaluation.confusion import ConfusionMatrix, confusion_matrix
 from fastmine.evaluation.folds import FoldResult, FoldTask, Problem, classifies, run_folds
 from fastmine.evaluation.scores import classification_scores, regression_scores
-from fastmine.evaluation.splitters import Split
 from fastmine.results import Table
 from fastmine.results.render import cell_text
 
@@ -26,16 +26,16 @@ class Evaluation(Table):
     def __init__(
         self, problem: Problem, splits: Sequence[Split], results: Sequence[FoldResult]
     ) -> None:
-        sizes = [test.size for _, test in splits]
-        rows = np.concatenate([test for _, test in splits])
+        sizes = [split.test.size for split in splits]
+        rows = np.concatenate([split.test for split in splits])
         guesses = [result.predicted for result in results]
         actual, predicted = problem.y[rows], np.concatenate(guesses)
-        truths = [problem.y[test] for _, test in splits]
+        truths = [problem.y[split.test] for split in splits]
         if problem.classifies:
             self.scores = classification_scores(actual, predicted)
             by_fold = list(map(classification_scores, truths, guesses))
         else:
-            means = [problem.y[train].mean() for train, _ in splits]
+            means = [problem.y[split.train].mean() for split in splits]
             self.scores = regression_scores(actual, predicted, np.repeat(means, sizes))
             by_fold = list(map(regression_scores, truths, guesses, means))
         folds = np.arange(len(splits))
@@ -92,7 +92,7 @@ def evaluate(
 
     cv: a splitter, a list of (train, test) rows, or a number of stratified folds (10 by default).
     groups: for scikit-learn's splitters that keep groups of rows together.
-    n_jobs: processes to spread the folds over.
+    n_jobs: processes to spread the folds over. None is this one, and the model keeps its threads.
     """
     problem = Problem.of(X, y, classifies(model))
     splits = problem.splits(min(DEFAULT_FOLDS, problem.y.size) if cv is None else cv, groups)

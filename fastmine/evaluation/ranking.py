@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from fastmine._runtime.arrays import Floats
+from fastmine.data.splits import Split
 from fastmine.evaluation.folds import Problem
 from fastmine.evaluation.held_out import Evaluation
 from fastmine.evaluation.significance import overlap_of, p_values_against
-from fastmine.evaluation.splitters import Split
 
 # The RMSE of a fold of one row is its absolute error, so small folds are tested by their MSE.
 FEWEST_FOR_RMSE = 5
@@ -32,7 +32,9 @@ def ranking(
     by_fold = np.array([run[measure] for run in runs]) / unit
     # Errors that differ only by rounding keep their order, which has the simpler learners first.
     order = np.argsort(np.round(errors / unit / ROUNDING), kind="stable")
-    is_squared = not problem.classifies and min(test.size for _, test in splits) < FEWEST_FOR_RMSE
+    is_squared = (
+        not problem.classifies and min(split.test.size for split in splits) < FEWEST_FOR_RMSE
+    )
     losses, overlap = by_fold**2 if is_squared else by_fold, overlap_of(splits)
     p_baseline = p_values_against(losses, 0, overlap, ROUNDING)
     p_best = p_values_against(losses, order[0], overlap, ROUNDING)

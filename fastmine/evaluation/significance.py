@@ -7,13 +7,13 @@ import numpy as np
 import scipy.special
 
 from fastmine._runtime.arrays import Floats
-from fastmine.evaluation.splitters import Split
+from fastmine.data.splits import Split
 
 
 def overlap_of(splits: Sequence[Split]) -> float:
     """Test rows over distinct training rows: how far the errors of the splits move together."""
-    tested = sum(test.size for _, test in splits)
-    return tested / sum(np.count_nonzero(np.bincount(train)) for train, _ in splits)
+    tested = sum(split.test.size for split in splits)
+    return tested / sum(np.count_nonzero(np.bincount(split.train)) for split in splits)
 
 
 def corrected_t_test(differences: Floats, overlap: float) -> float:

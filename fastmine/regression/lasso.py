@@ -12,8 +12,9 @@ from fastmine._options import MOST_ROUNDS, check_count, check_number
 from fastmine._runtime.arrays import Floats
 from fastmine._runtime.pool import run_tasks, stop_flag, thread_count
 from fastmine.data.matrix import as_matrix, as_vector, as_weights
+from fastmine.data.splits import Split
 from fastmine.regression._linear.design import SMALL_CELLS, Data, Design
-from fastmine.regression._linear.folds import Fold, check_alphas, fold_errors, make_folds
+from fastmine.regression._linear.folds import check_alphas, fold_errors, make_folds
 from fastmine.regression._linear.lasso_polish import in_doubt, polish
 from fastmine.regression._linear.lasso_solver import (
     GramSolver,
@@ -160,7 +161,7 @@ class _FoldScorer:
         self.design, self.whole, self.alphas, self.stopping = design, whole, alphas, stopping
         self.outcomes: list[Outcome] = []
 
-    def errors(self, fold: Fold) -> Floats:
+    def errors(self, fold: Split) -> Floats:
         errors = self._errors_by_subtraction(fold)
         return fold_errors(self.design.data, fold, self._coefs) if errors is None else errors
 
@@ -169,11 +170,11 @@ class _FoldScorer:
         self.outcomes.extend(outcomes)
         return coefs
 
-    def _errors_by_subtraction(self, fold: Fold) -> Floats | None:
+    def _errors_by_subtraction(self, fold: Split) -> Floats | None:
         """None unless the fold trains on all other rows, and they hold a fair share of the spread
         of every column, and the answers are beyond doubt."""
-        design, whole, (train, test) = self.design, self.whole, fold
-        is_partition = (np.bincount(np.append(train, test), minlength=design.n_rows) == 1).all()
+        design, whole, train, test = self.design, self.whole, fold.train, fold.test
+        is_partition = fold.trains_on_rest and train.size + test.size == design.n_rows
         if design.is_sparse or not is_partition or not isinstance(whole, GramSolver):
             return None
         Z, y, roots = design.stored[test], design.y[test], design.roots[test]

@@ -2,37 +2,36 @@
 
 import numbers
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from sklearn.model_selection import KFold, check_cv
+from sklearn.model_selection import KFold
 
 from fastmine._options import check_count
-from fastmine._runtime.arrays import Floats, Longs
+from fastmine._runtime.arrays import Floats
 from fastmine.data.matrix import as_vector
+from fastmine.data.splits import Split, splits_of
 from fastmine.regression._linear.design import Data, Design
-
-Fold: TypeAlias = tuple[Longs, Longs]
 
 FIRST_HORIZON = 16
 # Growing a model stops once this many further steps have not lowered the held-out error.
 PATIENCE = 5
 
 
-def make_folds(data: Data, cv: Any, *, shuffle: bool = False) -> list[Fold]:
-    """The (train, test) rows of each fold that has some weight on both sides."""
-    rows = np.arange(data.y.size)
-    if rows.size < 2:
+def make_folds(data: Data, cv: Any, *, shuffle: bool = False) -> list[Split]:
+    """The folds that have some weight on both sides."""
+    n_rows = data.y.size
+    if n_rows < 2:
         raise ValueError("cross-validation needs at least 2 rows, but got 1 sample")
     if isinstance(cv, numbers.Number):
-        n_folds = min(check_count("cv", cv, least=2), rows.size)
+        n_folds = min(check_count("cv", cv, least=2), n_rows)
         cv = KFold(n_folds, shuffle=shuffle, random_state=0 if shuffle else None)
-    weights = np.ones(rows.size) if data.weights is None else data.weights
-    folds = [(rows[train], rows[test]) for train, test in check_cv(cv).split(data.X, data.y)]
-    folds = [fold for fold in folds if all(weights[side].any() for side in fold)]
-    if not folds:
+    weights = np.ones(n_rows) if data.weights is None else data.weights
+    folds = splits_of(cv, data.X, data.y)
+    weighted = [fold for fold in folds if weights[fold.train].any() and weights[fold.test].any()]
+    if not weighted:
         raise ValueError("no fold of cv has weighted rows to train on and to test: use other folds")
-    return folds
+    return weighted
 
 
 def check_alphas(alphas: Any) -> Floats:
@@ -42,9 +41,9 @@ def check_alphas(alphas: Any) -> Floats:
     return values.copy()
 
 
-def fold_errors(data: Data, fold: Fold, fit_path: Callable[[Design], Floats]) -> Floats:
+def fold_errors(data: Data, fold: Split, fit_path: Callable[[Design], Floats]) -> Floats:
     """The held-out mean squared error of each column of weights that `fit_path` gives."""
-    design, test = Design(data.take(fold[0])), data.take(fold[1])
+    design, test = Design(data.take(fold.train)), data.take(fold.test)
     path = fit_path(design)
     residuals = test.X @ path + design.intercept(path) - test.y[:, None]
     return np.average(residuals**2, axis=0, weights=test.weights)

@@ -1,0 +1,34 @@
+"""The training and test rows of a cross-validation, held compactly."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from fastmine._runtime.arrays import Longs
+
+
+class Split:
+    """Training rows that are just all the others are not stored, so leave-one-out takes little."""
+
+    def __init__(self, n_rows: int, train: Longs, test: Longs) -> None:
+        self._n_rows, self.test = n_rows, test
+        self.trains_on_rest = np.array_equal(train, self._rest())
+        self._train = None if self.trains_on_rest else train
+
+    @property
+    def train(self) -> Longs:
+        return self._rest() if self._train is None else self._train
+
+    def _rest(self) -> Longs:
+        return np.flatnonzero(np.bincount(self.test, minlength=self._n_rows) == 0)
+
+
+def splits_of(cv: Any, X: Any, y: Any, groups: Any = None) -> Iterator[Split]:
+    """`cv` is a splitter, or pairs of training and test rows given as positions or masks."""
+    if isinstance(cv, type):
+        raise TypeError(f"cv must be a splitter, not its class: {cv.__name__}()")
+    rows = np.arange(len(y))
+    for train, test in check_cv(cv).split(X, y, groups):
+        yield Split(rows.size, rows[train], rows[test])
