@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastmine.data.cells import NO_NUMBER
+from fastmine.data.cells import NO_NUMBER, NUMBER
 from fastmine.data.column_names import fold, listed
 from fastmine.data.layout import SAMPLE_ROWS, find_layout, without_padding
 from fastmine.data.summary_rows import refuse_labelled_total, refuse_summary_rows
 from fastmine.data.table_files import column_named
+from fastmine.data.table_signs import MARGIN_ROWS
 from fastmine.data.text_files import Block
 from fastmine.data.written_values import looks_like_value, trimmed, typed_columns
 
@@ -22,6 +23,7 @@ _COMMA_NUMBER = r" *+[+-]?[\d.]++,\d++(?:[eE][+-]?\d++)? *+"
 _COMMA_NUMBER_CELL = re.compile(
     rf"(?<![^\n;\t|]){_COMMA_NUMBER}(?=[;\t|])|(?<=[;\t|]){_COMMA_NUMBER}(?=\n)"
 )
+_CORNER_WORDS = {"name", "id", "label", "item", "product", "category", "sample", "country"}
 
 
 class Row(NamedTuple):
@@ -78,6 +80,8 @@ def _split_header(rows: list[Row], header: bool | None) -> tuple[list[str], list
         for i, row in enumerate(rows)
         if widths[i] >= usual or (len(row.cells) >= usual and looks_like_value(row.cells[0]))
     )
+    if header is not False:
+        first += _wide_titles(rows[first:], usual)
     top, below = rows[first], rows[first + 1 :]
     if header is None:
         header = _is_header(top, [row.cells for row in below if row.cells != top.cells])
@@ -89,6 +93,33 @@ def _split_header(rows: list[Row], header: bool | None) -> tuple[list[str], list
     if header and not below:
         raise ValueError(f"the file has no rows below its header ({listed(top.cells, 4)})")
     return (top.cells, below) if header else ([], rows[first:])
+
+
+def _wide_titles(rows: list[Row], width: int) -> int:
+    """How many rows above a header are titles, being wider or set off by an empty line.
+
+    Without either sign they could as well be the header, above a row of units.
+    """
+    for count in range(1, min(MARGIN_ROWS, len(rows) - 2) + 1):
+        above, row, below = rows[count - 1 : count + 2]
+        names = without_padding(row.cells)
+        is_wider = all(len(without_padding(title.cells)) > width for title in rows[:count])
+        is_set_off = _has_gap(above, row) and not _has_gap(row, below)
+        are_words = len(names) == width and not any(map(looks_like_value, names))
+        heads_values = any(
+            _is_filled(name) and looks_like_value(cell)
+            for name, cell in zip(names, below.cells, strict=False)
+        )
+        is_new = set(filter(None, names)).isdisjoint(
+            cell for later in rows[count:] if later.cells != row.cells for cell in later.cells
+        )
+        if (is_wider or is_set_off) and are_words and heads_values and is_new:
+            return count
+    return 0
+
+
+def _has_gap(above: Row, below: Row) -> bool:
+    return below.line > above.line + 1 + "".join(above.cells).count("\n")
 
 
 def _is_header(top: Row, below: list[list[str]]) -> bool:
@@ -104,22 +135,32 @@ def _is_header(top: Row, below: list[list[str]]) -> bool:
         else:
             known_words += cell in filled
             new_words += cell not in filled
-    # Years, wavelengths and pandas' own numbering name columns too, and they ascend.
-    ascending = all(
-        (len(left), left) < (len(right), right) for left, right in itertools.pairwise(numbers)
-    )
+    # Years, doses and pandas' own numbering name columns too, and they ascend.
+    ascending = _ascend(numbers)
     if words_on_numbers and (ascending or words_on_numbers >= len(numbers)):
         return True
     if not numbers:
         return new_words >= known_words
     is_numbering = len(numbers) > 2 and numbers == list(map(str, range(len(top.cells))))
     are_years = len(numbers) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers)
-    if words_on_numbers or is_numbering or (ascending and are_years):
+    # As in "name,10,20": a corner that is not like its column, beside a scale.
+    is_scale = (
+        ascending and len(numbers) > 1 and (new_words or not top.cells[0]) and not known_words
+    )
+    if is_scale and fold(top.cells[0]) in _CORNER_WORDS:
+        return True
+    if words_on_numbers or is_numbering or is_scale or (ascending and are_years):
         raise ValueError(
             f"line {top.line} ({listed(top.cells, 4)}) may be a header or data: "
             "say header=True or header=False"
         )
     return False
+
+
+def _ascend(values: list[str]) -> bool:
+    are_plain = all(map(NUMBER.fullmatch, values))
+    keys: list[Any] = [float(value) if are_plain else (len(value), value) for value in values]
+    return all(left < right for left, right in itertools.pairwise(keys))
 
 
 def _is_filled(cell: str) -> bool:

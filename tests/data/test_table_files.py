@@ -52,6 +52,10 @@ def test_a_clean_file():
         "\ufeff" + CLEAN,
         "Fruit prices\n\n" + CLEAN,
         "Fruit prices,,\nMade on,Monday,\n" + CLEAN,
+        "Fruit prices, by weight, 2024\n\n" + CLEAN,
+        "Fruit\nMade on,Monday,2024-01-31\nby,Ann,Bob\n,,\n" + CLEAN,
+        "Figs, kiwis, plums, and their prices\n" + CLEAN,
+        "The prices of our fruit\n" + CLEAN.replace(",", " "),
         "sep=;\n" + CLEAN.replace(",", ";"),
         "Fruit, 2024\nname;weight;price\nfig;1.200;1,5\nkiwi;950;-20,25\nfig;3.400;1.000,5\n",
         read(CLEAN).to_csv(),
@@ -102,6 +106,9 @@ def test_headers_of_words_or_numbers():
     assert list(read("colour,shape\nred,round\nred,flat\n")) == ["colour", "shape"]
     assert list(read("998,1000,fat\n1,2,3\n4,5,6\n")) == ["998", "1000", "fat"]
     assert list(read("land,2019,2020\nx,1,2\ny,3,4\n", header=True)) == ["land", "2019", "2020"]
+    assert list(read("Name,10,20\nx,15,2\ny,3,40\n")) == ["Name", "10", "20"]
+    for data in ("fig,20,10\nx,15,2\ny,3,40\n", "fig,10,20\nx,15,2\nfig,3,40\n"):
+        assert len(read(data)) == 3
 
 
 def test_labels_with_digits_stay_text():
@@ -149,6 +156,10 @@ def test_the_decimal_mark_can_be_named():
         ("a,b\n1,2,3\n4,5,6\n", "line 1 has 2 cells above rows of 3"),
         ('a,b\n1,"x\n2,y\n', "quote"),
         ("land,2019,2020\nx,1,2\ny,3,4\n", "header=True"),
+        ("plot,10,20\nx,1,2\ny,3,4\n", "header=True"),
+        (",0.5,1\nx,1,2\ny,3,4\n", "header=True"),
+        ("Fruit,by,weight\n" + CLEAN, "line 2 .* title or second header"),
+        ("a,b\n\nkg,m\n\n1,2\n\n3,4\n", "title or second header"),
         ("a,b\n01/02/2024,1\n", "line 2 .* swapped: say day_first=True"),
         ("a,b\n24/01/31,1\n24/01/30,2\n", "year first or last"),
         ("a,b\n2024-01-31,1\n2024-02-30,2\n2024-03-01,3\n", "holds dates, but line 3"),
