@@ -18,7 +18,11 @@ def add_file_options(parser: argparse.ArgumentParser) -> Any:
     add("--separator", type=values.separator, metavar="MARK", help="a character, tab or space")
     add("--encoding", metavar="NAME", help="of the text, if not UTF-8")
     add("--labels", choices=["auto", "int", "str"], help="read items as integers or as text")
-    add("--ignore-case", action="store_true", help="merge items that differ only by case")
+    add(
+        "--ignore-case",
+        action="store_true",
+        help="read items in lower case, merging their spellings",
+    )
     return group
 
 

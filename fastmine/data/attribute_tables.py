@@ -75,7 +75,9 @@ def _pack_cells(
         cells[:, position] = column.codes + len(labels)
         labels += [_item(name, value, name in binned) for value in column.labels.tolist()]
     offsets = np.arange(n_rows + 1, dtype=np.int64) * len(columns)
-    return pack(offsets, cells.ravel(), rules.settle(labels) if rules else sort_labels(labels))
+    # With ignore_case the values are merged already, and the columns' names must keep their case.
+    coded = rules.settle(labels) if rules and not rules.ignore_case else sort_labels(labels)
+    return pack(offsets, cells.ravel(), coded)
 
 
 def _item(name: Hashable, value: Any, is_bin: bool) -> str:

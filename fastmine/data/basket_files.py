@@ -56,7 +56,7 @@ def read_baskets(
     on one basket a line where the file looks like a table.
 
     labels: "auto" gives integers when every label is written as a plain one; or "int" or "str".
-    ignore_case: merge labels that differ only by case, under their first spelling.
+    ignore_case: put labels in lower case, which merges those that differ only by case.
     separator, header: needed only when a message says that the file is ambiguous.
     """
     rules = LabelRules(labels, ignore_case)

@@ -35,7 +35,12 @@ class LabelRules:
         return _appearance(label).casefold() if self.ignore_case else _appearance(label)
 
     def merge(self, values: list[Any]) -> list[Any]:
-        """Give labels that count as one the spelling of the first."""
+        """Give labels that count as one the spelling of the first.
+
+        With `ignore_case` it is put in lower case, so that every file gives the same label.
+        """
+        if self.ignore_case:
+            values = [value.lower() if isinstance(value, str) else value for value in values]
         first: dict[str, str] = {}
         return [
             first.setdefault(self.spelling(value), value) if isinstance(value, str) else value
@@ -45,15 +50,14 @@ class LabelRules:
     def settle(self, values: list[Any]) -> Coded:
         """Merge and sort labels, with one warning for all that differ only by case."""
         coded = sort_labels(self.merge(values))
-        labels = coded.labels.tolist()
-        if not self.ignore_case and coded.labels.dtype == object:
-            folded = LabelRules(ignore_case=True).merge(labels)
-            if pairs := [pair for pair in zip(folded, labels, strict=True) if pair[0] != pair[1]]:
-                _warn_caller(
-                    f"labels that differ only by case are kept apart, such as {pairs[0][0]!r} and "
-                    f"{pairs[0][1]!r} ({len(pairs):,} in all): ignore_case=True merges them"
-                )
+        if not self.ignore_case:
+            _warn_of_case(coded.labels, "labels", "ignore_case=True merges them")
         return coded
+
+
+def warn_of_like_ids(ids: Array) -> None:
+    """Ids are never merged: in generated ones, case is often all that differs."""
+    _warn_of_case(ids, "ids", "spell them alike if they are the same")
 
 
 class ColumnEncoder:
@@ -62,7 +66,7 @@ class ColumnEncoder:
     from_text: the values are cells of a text file. An empty one is missing, and they become
         integers if all are written as plain integers.
     rules: the options for a column of items in a file.
-    required: the name of a column in which no value may be missing.
+    required: the name of a column of ids, in which no value may be missing.
     """
 
     def __init__(
@@ -110,7 +114,10 @@ class ColumnEncoder:
             values = [None if value is None else str(value) for value in values]
         elif self._from_text and all(map(_PLAIN_INTEGER.fullmatch, filter(None, values))):
             values = [None if value is None else int(value) for value in values]
-        return self._rules.settle(values) if self._rules else sort_labels(values)
+        coded = self._rules.settle(values) if self._rules else sort_labels(values)
+        if self._from_text and self._required is not None:
+            warn_of_like_ids(coded.labels)
+        return coded
 
     def _object_encoder(self) -> LabelEncoder:
         if isinstance(self._encoder, IntegerEncoder):
@@ -150,6 +157,20 @@ def _trimmed(value: Any) -> Any:
 def _to_integer(value: Any) -> int | None:
     match = _ANY_INTEGER.fullmatch(str(value))
     return int(match[1]) if match else None
+
+
+def _warn_of_case(labels: Array, what: str, remedy: str) -> None:
+    cells = labels.tolist() if labels.dtype == object else []
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    if (joined := "".join(texts)) in (joined.upper(), joined.lower()):
+        return
+    first: dict[str, str] = {}
+    pairs = [(first.setdefault(_appearance(text).casefold(), text), text) for text in texts]
+    if pairs := [(one, other) for one, other in pairs if one != other]:
+        _warn_caller(
+            f"{what} that differ only by case are kept apart, such as {pairs[0][0]!r} and "
+            f"{pairs[0][1]!r} ({len(pairs):,} in all): {remedy}"
+        )
 
 
 def _warn_caller(message: str) -> None:

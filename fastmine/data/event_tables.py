@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmine._runtime.arrays import Array, Longs
-from fastmine.data.column_encoder import ColumnEncoder, LabelRules
+from fastmine.data.column_encoder import ColumnEncoder, LabelRules, warn_of_like_ids
 from fastmine.data.column_names import listed, name_list
 from fastmine.data.dates import UnreadableTime
 from fastmine.data.events import Events, events_from_rows
@@ -87,6 +87,9 @@ def group_rows(
 ) -> tuple[Events, Array]:
     """Sequences in the order of their ids, so that the order of the rows does not matter."""
     rows = _complete_rows(rows, names, rules.drop_missing)
+    if rules.labels:  # only files have these rules; a frame's ids are taken as they are
+        for key in rows.keys[:n_owners]:
+            warn_of_like_ids(key.labels)
     owners = _joined(rows.keys[:n_owners])
     if len(rows.keys) > n_owners:
         times = _read_times(_joined(rows.keys[n_owners:]), rows, rules.times)

@@ -4,6 +4,7 @@ import warnings
 
 import pytest
 
+import fastmine as fm
 from fastmine.data import text_files
 from fastmine.data.basket_files import read_baskets
 
@@ -83,7 +84,28 @@ def test_case():
     with pytest.warns(UserWarning, match="'JAM' and 'Jam'.*ignore_case=") as caught:
         assert list(read("Tea,tea,Jam\nJAM")) == [["Jam", "Tea", "tea"], ["JAM"]]
     assert [warning.filename for warning in caught] == [__file__]
-    assert list(read("Tea,tea,Jam\nJAM", ignore_case=True)) == [["Jam", "Tea"], ["Jam"]]
+    assert list(read("Tea,tea,Jam\nJAM", ignore_case=True)) == [["jam", "tea"], ["jam"]]
+
+
+def test_ignore_case_gives_the_same_labels_in_every_file():
+    first = read("Tea,Jam\ntea,JAM\nTEA", ignore_case=True)
+    second = read("TEA,jam\nJam\nJam", ignore_case=True)
+    assert fm.frequent_itemsets(first, min_count=1).rescore(second).to_dict() == {
+        frozenset({"tea"}): 1,
+        frozenset({"jam"}): 3,
+        frozenset({"tea", "jam"}): 1,
+    }
+    table = read("Sex,Town\nMale,YORK\nMALE,York", layout="table", header=True, ignore_case=True)
+    assert list(table) == [["Sex=male", "Town=york"]] * 2
+
+
+@pytest.mark.parametrize("ignore_case", [False, True])
+def test_ids_that_differ_by_case_stay_apart_with_a_warning(ignore_case):
+    text, options = "who,item\nAnn,tea\nann,jam\n", {"item": "item", "ignore_case": ignore_case}
+    with pytest.warns(UserWarning, match="ids that differ .* 'Ann' and 'ann'"):
+        assert len(read(text, basket="who", **options)) == 2
+    with pytest.warns(UserWarning, match="ids that differ .* 'Ann' and 'ann'"):
+        assert len(fm.read_sequences(io.StringIO(text), sequence="who", **options)) == 2
 
 
 @pytest.mark.parametrize(
