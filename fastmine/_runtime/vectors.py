@@ -15,10 +15,10 @@ from numba.extending import intrinsic
 
 BLOCK = 16  # 32-bit values
 WORD_BLOCK = 8  # 64-bit words
+HALF_BLOCK = WORD_BLOCK // 2
 
 _LONG = ir.IntType(64)
 _VALUES = ir.VectorType(ir.IntType(32), BLOCK)
-_WORDS = ir.VectorType(_LONG, WORD_BLOCK)
 
 
 def _block_at(context: Any, builder: Any, kind: Any, array: Any, start: Any, block: Any) -> Any:
@@ -63,29 +63,49 @@ def below_mask(typing_context: Any, values: Any, start: Any, limit: Any) -> Any:
 
 
 @intrinsic
-def intersect_blocks(
-    typing_context: Any, target: Any, at: Any, source: Any, left: Any, right: Any, words: Any
-) -> Any:
-    """Store at `target[at]` the AND of the bitsets at `source[left]` and `source[right]`.
-
-    Returns its number of bits. `words` is a multiple of WORD_BLOCK.
-    """
+def clear_block(typing_context: Any, target: Any, at: Any) -> Any:
+    """`target[at:at + BLOCK] = 0`, for 32-bit values."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        total = cgutils.alloca_once_value(builder, _WORDS(None))
-        with cgutils.for_range_slice(builder, _LONG(0), args[5], _LONG(WORD_BLOCK)) as (step, _):
-            out, first, second = (
-                _block_at(context, builder, kind, args[array], builder.add(args[at], step), _WORDS)
-                for kind, array, at in [(target, 0, 1), (source, 2, 3), (source, 2, 4)]
-            )
-            both = builder.and_(builder.load(first, align=8), builder.load(second, align=8))
-            builder.store(both, out, align=8)
-            counts = _call(builder, "llvm.ctpop.v8i64", _WORDS, both)
-            builder.store(builder.add(builder.load(total), counts), total)
-        return _call(builder, "llvm.vector.reduce.add.v8i64", _LONG, builder.load(total))
+        builder.store(_VALUES(None), _block_at(context, builder, target, *args, _VALUES), align=4)
+        return context.get_dummy_value()
 
-    long = types.int64
-    return long(target, long, source, long, long, long), generate
+    return types.none(target, types.int64), generate
+
+
+def _intersector(width: int) -> Any:
+    block = ir.VectorType(_LONG, width)
+
+    def intersect(
+        typing_context: Any, target: Any, at: Any, source: Any, left: Any, right: Any, words: Any
+    ) -> Any:
+        """Store at `target[at]` the AND of the bitsets at `source[left]` and `source[right]`.
+
+        Returns its number of bits. `words` is a multiple of the width.
+        """
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            total = cgutils.alloca_once_value(builder, block(None))
+            with cgutils.for_range_slice(builder, _LONG(0), args[5], _LONG(width)) as (step, _):
+                out, first, second = (
+                    _block_at(
+                        context, builder, kind, args[array], builder.add(args[at], step), block
+                    )
+                    for kind, array, at in [(target, 0, 1), (source, 2, 3), (source, 2, 4)]
+                )
+                both = builder.and_(builder.load(first, align=8), builder.load(second, align=8))
+                builder.store(both, out, align=8)
+                counts = _call(builder, f"llvm.ctpop.v{width}i64", block, both)
+                builder.store(builder.add(builder.load(total), counts), total)
+            return _call(builder, f"llvm.vector.reduce.add.v{width}i64", _LONG, builder.load(total))
+
+        long = types.int64
+        return long(target, long, source, long, long, long), generate
+
+    return intrinsic(intersect)
+
+
+intersect_blocks, intersect_halves = _intersector(WORD_BLOCK), _intersector(HALF_BLOCK)
 
 
 def _extract_bits_slowly(word: Any, mask: Any) -> Any:

@@ -1,11 +1,17 @@
-"""Sets of baskets as bits. A bitset is one word, or whole blocks of words."""
+"""Sets of baskets as bits. A bitset is one word, half a block, or whole blocks of words."""
 
 import numpy as np
 
 from fastmine._runtime.arrays import Array, Ints, Longs, Words
 from fastmine._runtime.intrinsics import popcount
 from fastmine._runtime.kernel import kernel
-from fastmine._runtime.vectors import WORD_BLOCK, extract_bits, intersect_blocks
+from fastmine._runtime.vectors import (
+    HALF_BLOCK,
+    WORD_BLOCK,
+    extract_bits,
+    intersect_blocks,
+    intersect_halves,
+)
 
 
 @kernel(inline=True)
@@ -15,12 +21,16 @@ def whole_blocks(words: int) -> int:
 
 @kernel(inline=True)
 def words_for(rows: int) -> int:
-    return 1 if rows <= 64 else whole_blocks((rows + 63) >> 6)
+    if rows > 64 * HALF_BLOCK:
+        return whole_blocks((rows + 63) >> 6)
+    return 1 if rows <= 64 else HALF_BLOCK
 
 
 @kernel(inline=True)
 def intersect(target: Words, at: int, source: Words, left: int, right: int, words: int) -> int:
     """Store the baskets common to two bitsets of `source` at `target[at]`; return how many."""
+    if words == HALF_BLOCK:
+        return intersect_halves(target, at, source, left, right, HALF_BLOCK)
     if words > 1:
         return intersect_blocks(target, at, source, left, right, words)
     both = source[np.uint64(left)] & source[np.uint64(right)]

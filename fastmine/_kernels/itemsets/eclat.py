@@ -46,10 +46,11 @@ from fastmine._kernels.itemsets.walk import (
 from fastmine._runtime.arrays import Array, Bytes, Longs, Words, signed
 from fastmine._runtime.intrinsics import is_set
 from fastmine._runtime.kernel import kernel
-from fastmine._runtime.vectors import BLOCK, WORD_BLOCK
+from fastmine._runtime.vectors import BLOCK, HALF_BLOCK
 
 # Fewer candidates than this do not repay the shortening of their bitsets.
 SQUEEZE_FROM = 8
+MANY_COLUMNS = 32
 
 
 class Top(NamedTuple):
@@ -65,7 +66,7 @@ class Space(NamedTuple):
 
     cells: Array  # uint32: rows, and the lists of their starts
     bits: Words
-    tally: Array  # uint32, zero between uses
+    tally: Array  # uint32, with a block to spare; zero between uses
     wanted: Bytes  # zero for all ranks between uses
     found: Array  # uint32, two entries each
     where: Longs
@@ -77,7 +78,7 @@ def prefer_bitsets(rows: int, cells: int, candidates: int, columns: int) -> bool
     pairs = candidates * (columns - candidates / 2)
     by_bitsets = pairs * (0.8 if rows <= 64 else 1.2 + 0.6 * blocks) + 2.0 * columns * blocks
     by_rows = cells * (2.0 + candidates / columns * (4.0 + cells / rows)) + 40.0 * candidates
-    return by_bitsets < 1.5 * by_rows and columns * blocks < cells // 2 + 4096
+    return 2 * by_bitsets < by_rows and columns * blocks < cells // 2 + 4096
 
 
 _prefer_bitsets = kernel(inline=True)(prefer_bitsets)
@@ -92,6 +93,8 @@ def _intersect_columns(
     chosen = columns[np.uint64(level.next)]
     left, total = chosen.at, chosen.count
     end, at = child.end, child.bits_top
+    # Among many columns most pairs fail, so a branch is predicted. Among few, none is taken.
+    skip_below = goal.min_count if level.end - level.start > MANY_COLUMNS else 0
     if goal.kind != ALL:
         for step in range(level.end - level.start - (level.next + 1 - level.split)):
             index = level.next + 1 + step  # the later candidates, then the other columns
@@ -99,6 +102,8 @@ def _intersect_columns(
                 np.uint64(index if index < level.end else index - level.end + level.start)
             ]
             count = base + intersect(bits, at, source, left, other.at, words)
+            if count < skip_below:
+                continue
             if count == total:
                 return COVERED
             set_column(columns, end, other.item, count, at)
@@ -108,6 +113,8 @@ def _intersect_columns(
     for index in range(level.split, level.next):
         other = columns[np.uint64(index)]
         count = base + intersect(bits, at, source, left, other.at, words)
+        if count < skip_below:
+            continue
         note_perfect(walk.path, child, other.item, count == total, goal.kind)
         set_column(columns, end, other.item, count, at)
         keep = (count >= goal.min_count) & (count != total)
@@ -148,7 +155,7 @@ def _extend_bitsets(top: Top, space: Space, walk: Walk, level: Any, child: Any, 
         return NO_ROOM
     source = top.bits if level.length == 0 else space.bits
     status = _intersect_columns(walk, source, space.bits, level, child, goal)
-    if child.end - child.split >= SQUEEZE_FROM and child.words > WORD_BLOCK:
+    if child.end - child.split >= SQUEEZE_FROM and child.words > HALF_BLOCK:
         _shorten_bitsets(walk.columns, space.bits, child)
     return status
 
@@ -231,17 +238,20 @@ def _store_projection(space: Space, columns: Array, child: Any, size: int, rows:
 def _extend_rows(top: Top, space: Space, walk: Walk, level: Any, child: Any, goal: Goal) -> int:
     chosen = walk.columns[level.next]
     cells, starts = (top.cells, top.starts) if level.length == 0 else (space.cells, space.cells)
-    end = space.tally.size - 1
+    end = space.wanted.size - 1
     limit = chosen.item if goal.kind == ALL else end
     holders = starts[chosen.at : chosen.at + chosen.count]
     stop = project(cells, holders, limit, end, space.cells, child.cells_top)
     if stop < 0:
         return NO_ROOM
     projection = space.cells[child.cells_top : stop]
-    n_found = find_frequent(projection, limit, goal.min_count, space.tally, space.found)
+    n_found = find_frequent(projection, (limit, end), goal.min_count, space.tally, space.found)
     status = _choose_columns(space.found[: 2 * n_found], walk, level, child, goal.kind)
     if status == COVERED or not can_grow(child, goal):
         return status
+    if child.end - child.start == 1:  # a lone column meets no other, so it needs no baskets
+        child.words = 1
+        return DONE
     columns = walk.columns[child.start : child.end]
     size, rows = _keep_columns(projection, columns, space.wanted)
     return _store_projection(space, columns, child, size, rows)

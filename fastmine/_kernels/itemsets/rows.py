@@ -11,9 +11,10 @@ import numpy as np
 from fastmine._runtime.arrays import Array, Ints, Longs, Words, signed
 from fastmine._runtime.intrinsics import lowest_bit, popcount, prefetch_at
 from fastmine._runtime.kernel import kernel
-from fastmine._runtime.vectors import BLOCK, below_mask, copy_block
+from fastmine._runtime.vectors import BLOCK, below_mask, clear_block, copy_block
 
 ROWS_AHEAD = 24  # an item's rows lie far apart, so each is fetched before its turn
+RANKS_A_CELL = 8  # that can be scanned in the time of a visit to one cell
 
 
 class Rows(NamedTuple):
@@ -128,19 +129,31 @@ def project(cells: Array, starts: Array, limit: int, end: int, out: Array, at: i
 
 
 @kernel(inner=True)
-def find_frequent(cells: Array, limit: int, min_count: int, tally: Array, found: Array) -> int:
+def find_frequent(
+    cells: Array, bounds: tuple[int, int], min_count: int, tally: Array, found: Array
+) -> int:
     """List in `found` each (rank, count) that reaches `min_count`; return how many.
 
-    The cells hold `end` and ranks below `limit`. `tally` is all zero, before and after.
+    `bounds` is `(limit, end)`: the cells hold `end` and ranks below `limit`. `tally` is all zero,
+    before and after.
     """
+    limit, end = bounds
     for cell in range(cells.size):
         tally[cells[cell]] += 1
-    tally[-1] = size = 0
-    by_rank = limit < cells.size
-    for i in range(limit if by_rank else cells.size):
-        rank = np.uint32(i) if by_rank else cells[i]
-        count = tally[rank]
-        tally[rank] = 0
-        found[np.uint64(2 * size)], found[np.uint64(2 * size + 1)] = rank, count
+    tally[end] = size = 0
+    if limit < RANKS_A_CELL * cells.size:
+        for start in range(0, limit, BLOCK):
+            frequent = below_mask(tally, start, min_count) ^ np.uint64((1 << BLOCK) - 1)
+            while frequent:
+                rank = np.uint64(start + lowest_bit(frequent))
+                found[np.uint64(2 * size)], found[np.uint64(2 * size + 1)] = rank, tally[rank]
+                size += 1
+                frequent &= frequent - np.uint64(1)
+            clear_block(tally, start)
+        return size
+    for cell in range(cells.size):
+        count = tally[cells[cell]]
+        tally[cells[cell]] = 0
+        found[np.uint64(2 * size)], found[np.uint64(2 * size + 1)] = cells[cell], count
         size += count >= min_count
     return size

@@ -9,7 +9,7 @@ from fastmine._kernels.itemsets.bitsets import fill_from_baskets
 from fastmine._kernels.itemsets.walk import Roots
 from fastmine._runtime.arrays import Longs, Words, aligned_empty, doubled
 from fastmine._runtime.pool import even_ranges, run_tasks
-from fastmine._runtime.vectors import WORD_BLOCK
+from fastmine._runtime.vectors import BLOCK, WORD_BLOCK
 from fastmine.patterns.engines.depth_first import Walker
 from fastmine.patterns.engines.plan import Plan
 from fastmine.patterns.engines.rows import MAX_CELLS, sorted_rows, threads_for
@@ -26,7 +26,7 @@ class EclatWalker(Walker):
         self._space = eclat.Space(
             cells=np.empty(FIRST_STACK_SIZE, np.uint32),
             bits=aligned_empty(FIRST_STACK_SIZE, np.uint64),
-            tally=np.zeros(entries, np.uint32),
+            tally=np.zeros(entries + BLOCK, np.uint32),
             wanted=np.zeros(entries, np.uint8),
             found=np.empty(2 * entries, np.uint32),
             where=np.empty(entries, np.int64),
