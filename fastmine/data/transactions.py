@@ -1,5 +1,6 @@
 """Baskets of items, encoded once for every miner."""
 
+import functools
 import operator
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, overload
@@ -109,6 +110,10 @@ class Transactions:
         self._ids = ids
         self._attributes = attributes or {}
         self._bin_edges = bin_edges or {}
+
+    @functools.cached_property
+    def _longest(self) -> int:
+        return int(np.diff(self._offsets).max(initial=0))
 
     @property
     def _packed(self) -> Packed:

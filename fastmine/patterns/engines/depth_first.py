@@ -26,7 +26,6 @@ from fastmine._runtime.arrays import Ints, Longs, doubled
 from fastmine._runtime.pool import even_ranges, run_tasks
 from fastmine._runtime.vectors import BLOCK
 from fastmine.patterns.engines.plan import Found, Plan, Run
-from fastmine.patterns.engines.rows import longest_basket
 from fastmine.patterns.limits import Budget, too_many_itemsets, within_budget
 
 Result = TypeVar("Result")
@@ -85,7 +84,7 @@ class Walker(ABC):
 
 
 def path_size(plan: Plan) -> int:
-    return min(longest_basket(plan.baskets), plan.code_of.size) + 2
+    return min(plan.baskets._longest, plan.code_of.size) + 2
 
 
 def read_logs(

@@ -19,10 +19,6 @@ def threads_for(baskets: Transactions, threads: int) -> int:
     return max(1, min(threads, baskets._items.size // ITEMS_PER_THREAD))
 
 
-def longest_basket(baskets: Transactions) -> int:
-    return int(np.diff(baskets._offsets).max(initial=0))
-
-
 def sorted_rows(baskets: Transactions, code_of: Ints, threads: int) -> Rows:
     """The baskets with only the items in `code_of`, each renamed to its position there."""
     offsets, end = baskets._offsets, code_of.size
@@ -33,7 +29,7 @@ def sorted_rows(baskets: Transactions, code_of: Ints, threads: int) -> Rows:
     parts = even_ranges(len(baskets), threads_for(baskets, threads))
     begins = [int(offsets[first]) + first for first, _ in parts]
     counts = np.zeros((len(parts), end + 1), np.int64)
-    longest = longest_basket(baskets)
+    longest = baskets._longest
 
     def write(part: int) -> int:
         first, last = parts[part]
