@@ -88,9 +88,9 @@ def association_rules(
         return find_itemsets(searched, _narrowed(at_count, baskets, allowed), algorithm, roomy)
 
     def mine(min_count: int, limit: int) -> Rules:
-        sets = unions(min_count)
-        splits = split(baskets, sets, allowed, bars, run._replace(limit=limit), best)
-        return Rules(splits, baskets, count_splits(sets, allowed, bars.longest_consequent), n_jobs)
+        within = run._replace(limit=limit)
+        splits, n_tests = split(baskets, unions(min_count), allowed, bars, within, best)
+        return Rules(splits, baskets, n_tests, n_jobs)
 
     if frequency.top_k is None:
         return mine(query.min_count, run.limit)

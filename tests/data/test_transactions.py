@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 
+from fastmine.data import lists as lists_module
 from fastmine.data.labels import codes_of
 from fastmine.data.transactions import Transactions
 from tests.naive.baskets import as_sets, item_counts
@@ -156,6 +157,21 @@ def test_baskets_that_cross_and_outgrow_batches(label, monkeypatch):
     lists = [list(map(label, rng.sample(range(500), rng.choice([0, 3, 300])))) for _ in range(99)]
     lists[-1] += [None]
     assert list(map(set, Transactions(lists))) == as_sets(lists)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("last", [0, -1, 2**15, 2**30 - 1, 2**30, -(2**63), 2**63, "text", 1.5])
+def test_a_late_label_of_another_kind(last, monkeypatch):
+    monkeypatch.setattr("fastmine.data.lists.BATCH_ITEMS", 50)
+    lists = [[], *([n, 3 * n, n] for n in range(1, 100)), [1, last], []]
+    assert list(map(set, Transactions(lists))) == list(map(set, lists))
+
+
+@pytest.mark.parametrize("change", [list.clear, lambda lists: lists[1].extend(range(99))])
+def test_lists_that_change_while_they_are_read_are_read_again(change, monkeypatch):
+    lists, measure = [[1, 2], [3]], lists_module.measure_lists
+    monkeypatch.setattr(lists_module, "measure_lists", lambda *a: (measure(*a), change(lists))[0])
+    assert list(map(set, Transactions(lists))) == list(map(set, lists))
 
 
 def test_the_compiled_path_is_taken_and_leaks_nothing(monkeypatch):

@@ -13,7 +13,6 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from fastmine._kernels.reading.numbering import GOLDEN
 from fastmine._runtime.arrays import Bools, Longs, signed
 from fastmine._runtime.intrinsics import prefetch
 from fastmine._runtime.kernel import kernel
@@ -211,7 +210,8 @@ def _to_codes(items: Longs, labels: Labels) -> bool:
     for i in range(items.size):
         prefetch(items[np.uint64(min(i + ITEMS_AHEAD, items.size - 1))] + SIZE_FIELD)
         item = items[i]
-        slot = np.uint64(item) * GOLDEN >> np.uint64(64 - KEPT_BITS)
+        # Objects made one after another get slots of their own, and close together.
+        slot = np.uint64(((item >> 4) ^ (item >> (4 + KEPT_BITS))) & (kept.shape[0] - 1))
         either = slot ^ np.uint64(kept[slot, 0] != item)
         items[i] = kept[either, 1] if kept[either, 0] == item else _look_up(item, labels, slot)
         if items[i] < 0:

@@ -83,11 +83,10 @@ def compile_algorithms(algorithms: Collection[str], kind: str) -> None:
     """Load or compile each kernel that these algorithms could need, whatever the data."""
     one, many = Transactions([range(3)]), Transactions([range(3)] * 3)  # a tree, and a table
     sorted_rows(one, np.arange(3, dtype=np.int32), 1)  # Eclat's, for sparse data
-    helpers = {"auto": ["eclat", "fpgrowth"], "apriori": ["eclat"]}
-    for algorithm in algorithms:
-        for name in [algorithm, *helpers.get(algorithm, [])]:
-            for baskets in (one, many):
-                find_itemsets(baskets, Query(1, kind), name, Run(1))
+    helpers = {"auto": ["eclat", "fpgrowth"], "apriori": ["apriori", "eclat"]}
+    for name in {name for algorithm in algorithms for name in helpers.get(algorithm, [algorithm])}:
+        for baskets in (one, many):
+            find_itemsets(baskets, Query(1, kind), name, Run(1))
 
 
 def cross_support_ratios(item_counts: Longs, offsets: Longs, codes: Ints) -> Floats:

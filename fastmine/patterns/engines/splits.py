@@ -21,6 +21,7 @@ from fastmine.patterns.limits import Budget, too_many_rules, within_budget, work
 
 FIRST_RULES = 1 << 16
 SETS_PER_THREAD = 2_000
+FEW_SPLITS = 60_000  # are tried in about the time that threads take to start and end
 ITEMS_PER_RULE = 2  # of subsets to count, that the limit on results allows for
 
 Span: TypeAlias = tuple[int, int]
@@ -74,21 +75,22 @@ def split(
     bars: Bars,
     run: Run,
     best: tuple[int, str] | None = None,
-) -> Splits:
-    """The rules whose union is in `sets`; `allowed` has the sides that each item may be on.
+) -> tuple[Splits, int]:
+    """The rules whose union is in `sets`, and `count_splits`.
 
-    `best` asks for only the top (k, "confidence" or "lift").
+    `allowed` has the sides that each item may be on. `best` asks for only the top
+    (k, "confidence" or "lift").
     """
-    keeps_all = best is None and bars.confidence <= 0 and bars.lift <= 0
-    if keeps_all and count_splits(sets, allowed, bars.longest_consequent) > run.limit:
+    n_splits = count_splits(sets, allowed, bars.longest_consequent)
+    if best is None and bars.confidence <= 0 and bars.lift <= 0 and n_splits > run.limit:
         raise too_many_rules(run.limit)
-    splitter = _Splitter(sets, allowed, bars, run)
+    splitter = _Splitter(sets, allowed, bars, run, is_brief=n_splits < FEW_SPLITS)
     write = splitter.all_rules if best is None else functools.partial(splitter.best_rules, *best)
     try:
-        return write()
+        return write(), n_splits
     except Uncounted:
         splitter.count_subsets(baskets)
-        return write()
+        return write(), n_splits
 
 
 def count_splits(sets: Found, allowed: Bytes, longest_consequent: int) -> int:
@@ -117,7 +119,8 @@ def count_splits(sets: Found, allowed: Bytes, longest_consequent: int) -> int:
 
 
 class _Splitter:
-    def __init__(self, sets: Found, allowed: Bytes, bars: Bars, run: Run) -> None:
+    def __init__(self, sets: Found, allowed: Bytes, bars: Bars, run: Run, is_brief: bool) -> None:
+        self._is_brief = is_brief
         self._allowed, self._bars, self._run = allowed, bars, run
         self._unions = sets.counts.size
         self._store = SetStore(sets)
@@ -161,6 +164,8 @@ class _Splitter:
         return Splits(self._store.sets, best.rules())
 
     def _on_spans(self, work: Callable[[Span, Longs], Any]) -> list[Any]:
+        if self._is_brief:
+            return [work((0, self._unions), stop_flag())]
         threads = min(self._run.threads, 1 + self._unions // SETS_PER_THREAD)
         spans = even_ranges(self._unions, min(16 * threads, 1 + self._unions // SETS_PER_THREAD))
         stop, title = stop_flag(), self._run.title
