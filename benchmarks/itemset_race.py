@@ -11,8 +11,7 @@ from benchmarks import itemset_work as work
 from benchmarks.harness import best_time, in_capped_process
 
 NAMED = ("apriori", "eclat", "fpgrowth")
-FIRST_SECONDS = 60
-NAMED_SECONDS = 5
+MOST_SECONDS = 5
 SPARE_SECONDS = 30  # to start a process and check its result
 RACE_HEADER = ["Workload", "Itemsets", "fastmine", "Fastest peer", "Speed-up", "with `to_dict()`"]
 
@@ -57,16 +56,15 @@ def peer_laps(name, min_count, kind, named=False):
         return Lap(seconds, "" if work.totals(result, len(baskets)) == right else "wrong")
 
     for peer, mine in work.peers(kind).items():
-        best = fastest(laps)[1].seconds if laps else FIRST_SECONDS
-        limit = 1.2 * best + 0.05
-        if named and peer[0] == "pyfim" and peer[1] in NAMED:
-            limit = max(limit, NAMED_SECONDS)
+        limit = MOST_SECONDS
+        if laps and not (named and peer[0] == "pyfim" and peer[1] in NAMED):
+            limit = min(limit, 1.2 * fastest(laps)[1].seconds + 0.05)
         once = in_capped_process(partial(lap, mine, 1, limit), limit + SPARE_SECONDS)
         laps[peer] = once or Lap(limit, "stopped")
     peer, best = fastest(laps)
     if not best.note and best.seconds < 1:  # the one that sets the target gets several tries
-        again = partial(lap, work.peers(kind)[peer], 5, FIRST_SECONDS)
-        laps[peer] = min(best, in_capped_process(again, FIRST_SECONDS))
+        again = partial(lap, work.peers(kind)[peer], 5, MOST_SECONDS)
+        laps[peer] = min(best, in_capped_process(again, MOST_SECONDS + SPARE_SECONDS))
     return laps
 
 
