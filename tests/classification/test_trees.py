@@ -25,8 +25,11 @@ def test_conventions():
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("seed", range(8))
-def test_tree_matches_naive(seed):
+@pytest.mark.parametrize("runs", [False, True])
+def test_tree_matches_naive(seed, runs):
     X, y, weights, queries = noisy(seed)
+    if runs:  # most rows share the least value of one column, and the greatest of the next
+        X[:, 0], X[:, 1] = X[:, 0].clip(0.3, None), X[:, 1].clip(None, -0.3)
     leaf = 1 + seed // 3
     expected = naive.grow(X, y, weights, naive.gini_cost, min_leaf=leaf)
     for prune in (False, True):

@@ -70,6 +70,19 @@ def test_growth_matches_naive_on_tied_values(seed):
 
 
 @pytest.mark.kernels
+@pytest.mark.parametrize("seed", range(6))
+def test_growth_matches_naive_with_runs_at_either_end_and_values_that_barely_differ(seed):
+    X, y, weights, _ = noisy(seed, n=90)
+    close = np.where(X[:, 2] > -1, 1 + (8 * X[:, 2]).round() * 2.0**-48, -1e3)
+    X = np.column_stack([X[:, 0].clip(0.3, None), X[:, 1].clip(None, -0.3), close, X[:, 0] > -1])
+    options = {"prune": False, "smoothing": False, "min_samples_leaf": 1 + seed // 2}
+    tree = fitted(RegressionTree(), X, y, weights, **options)
+    expected = naive.m5(X, y, weights, lines=False, min_leaf=1 + seed // 2, prune=False)
+    assert tree.n_leaves_ == len(expected.leaves())
+    assert_allclose(tree.predict(X), naive.m5_predict(expected, X, False), atol=1e-12)
+
+
+@pytest.mark.kernels
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("learner", [LEARNERS[0], LEARNERS[1], LEARNERS[3]], ids=repr)
 def test_models_pruning_and_smoothing_match_naive(learner, seed):

@@ -30,14 +30,26 @@ class Scan(NamedTuple):
     cost: Floats
     cost_bits: Longs  # the same memory: integers order like non-negative floats, and vectorise
     node_classes: Floats
-    left_classes: Floats
+    side_classes: Floats
+
+
+class Sums(NamedTuple):
+    """Over some of a node's rows.
+
+    For numbers: the weight, and the weighted deviations from the node's mean and their squares.
+    For classes: the weight, and each class's weight times that in the node, and times itself.
+    """
+
+    weight: float
+    linear: float
+    squares: float
 
 
 @kernel(inner=True)
-def target_spread(sample: Sample, entries: Longs) -> tuple[float, float, float]:
-    """The weight, mean and standard deviation of a node's targets; exactly 0 if all are equal."""
+def target_sums(sample: Sample, entries: Longs) -> tuple[float, Sums]:
+    """The mean of a node's targets, and their sums, which are exactly 0 if all are equal."""
     origin = sample.target[row_of(entries[0])]
-    total = shift = squares = 0.0
+    total = shift = linear = squares = 0.0
     for i in range(entries.size):
         row = row_of(entries[i])
         weight = sample.weight[row] if sample.weighted else 1.0
@@ -48,13 +60,33 @@ def target_spread(sample: Sample, entries: Longs) -> tuple[float, float, float]:
         row = row_of(entries[i])
         weight = sample.weight[row] if sample.weighted else 1.0
         deviation = sample.target[row] - mean
+        linear += weight * deviation
         squares += weight * deviation * deviation
-    return total, mean, math.sqrt(squares / total)
+    return mean, Sums(total, linear, squares)
+
+
+@kernel(inline=True)
+def sdr_cost(side: Sums, node: Sums) -> float:
+    """Each side's weight times its standard deviation, summed (Quinlan, 1992)."""
+    rest = node.linear - side.linear
+    one = BELOW_ROUNDING * side.weight * side.squares - side.linear * side.linear
+    other = BELOW_ROUNDING * (node.weight - side.weight) * (node.squares - side.squares)
+    other -= rest * rest
+    return math.sqrt(one if one > 0.0 else 0.0) + math.sqrt(other if other > 0.0 else 0.0)
+
+
+@kernel(inline=True)
+def gini_cost(side: Sums, node: Sums) -> float:
+    """Each side's weight times its Gini impurity, summed (Breiman et al., 1984)."""
+    rest = node.weight - side.weight
+    purity = (node.squares - 2.0 * side.linear + side.squares) / rest
+    # Rounding can break these bounds where one side has almost no weight.
+    purity = purity if 0.0 <= purity <= rest else rest
+    return abs(node.weight - side.squares / side.weight - purity)
 
 
 @kernel(inline=True)
 def sdr_costs(sample: Sample, entries: Longs, mean: float, scan: Scan) -> None:
-    """Each side's weight times its standard deviation, summed (Quinlan, 1992)."""
     target, weights, sums, squares = sample.target, scan.weight, scan.first, scan.second
     total = total_sum = total_squares = 0.0
     if sample.weighted:
@@ -72,67 +104,108 @@ def sdr_costs(sample: Sample, entries: Longs, mean: float, scan: Scan) -> None:
             total_sum += deviation
             total_squares += deviation * deviation
             sums[i], squares[i] = total_sum, total_squares
-    cost, following = scan.cost, entries[1:]
+    cost, following, node = scan.cost, entries[1:], Sums(total, total_sum, total_squares)
     for i in range(following.size):
-        right_sum = total_sum - sums[i]
-        left = BELOW_ROUNDING * weights[i] * squares[i] - sums[i] * sums[i]
-        right = BELOW_ROUNDING * (total - weights[i]) * (total_squares - squares[i])
-        right -= right_sum * right_sum
-        both = math.sqrt(left if left > 0.0 else 0.0) + math.sqrt(right if right > 0.0 else 0.0)
+        both = sdr_cost(Sums(weights[i], sums[i], squares[i]), node)
         cost[i] = np.inf if tied(entries[i], following[i]) else both
 
 
 @kernel(inner=True)
-def class_impurity(sample: Sample, entries: Longs, scan: Scan) -> tuple[float, float]:
-    """Weigh a node's classes; return its Gini impurity times its weight, and its errors."""
+def class_impurity(sample: Sample, entries: Longs, scan: Scan) -> tuple[float, float, Sums]:
+    """Weigh a node's classes; return its Gini impurity times its weight, its errors and sums."""
     classes = scan.node_classes
     for label in range(classes.size):
         classes[label] = 0.0
     for i in range(entries.size):
         row = row_of(entries[i])
         classes[np.uint64(sample.target[row])] += sample.weight[row] if sample.weighted else 1.0
-    total = largest = impurity = 0.0
+    total = largest = impurity = squares = 0.0
     for label in range(classes.size):
         total += classes[label]
+        squares += classes[label] * classes[label]
         largest = classes[label] if classes[label] > largest else largest
     for label in range(classes.size):
         impurity += classes[label] * (total - classes[label])
-    return impurity / total, total - largest
+    return impurity / total, total - largest, Sums(total, squares, squares)
 
 
 @kernel(inline=True)
-def gini_costs(sample: Sample, entries: Longs, scan: Scan) -> None:
-    """Each side's weight times its Gini impurity, summed (Breiman et al., 1984)."""
-    node, left = scan.node_classes, scan.left_classes
-    weights, squares, products = scan.weight, scan.first, scan.second
-    total = left_squares = product = node_squares = 0.0
-    for k in range(node.size):
-        left[k] = 0.0
-        node_squares += node[k] * node[k]
+def _add_class(sample: Sample, entry: int, scan: Scan, side: Sums) -> Sums:
+    """Add a row to `scan.side_classes`, and return that side's new sums."""
+    row = row_of(entry)
+    label, weight = np.uint64(sample.target[row]), sample.weight[row] if sample.weighted else 1.0
+    before = scan.side_classes[label]
+    scan.side_classes[label] = before + weight
+    linear = side.linear + weight * scan.node_classes[label]
+    return Sums(side.weight + weight, linear, side.squares + weight * (2.0 * before + weight))
+
+
+@kernel(inline=True)
+def _add_number(sample: Sample, entry: int, mean: float, side: Sums) -> Sums:
+    row = row_of(entry)
+    deviation, weight = sample.target[row] - mean, sample.weight[row] if sample.weighted else 1.0
+    linear = weight * deviation
+    return Sums(side.weight + weight, side.linear + linear, side.squares + linear * deviation)
+
+
+@kernel(inline=True)
+def _empty_side(scan: Scan) -> Sums:
+    for label in range(scan.side_classes.size):
+        scan.side_classes[label] = 0.0
+    return Sums(0.0, 0.0, 0.0)
+
+
+@kernel(inline=True)
+def gini_costs(sample: Sample, entries: Longs, node_squares: float, scan: Scan) -> None:
+    weights, products, squares, side = scan.weight, scan.first, scan.second, _empty_side(scan)
     for i in range(entries.size):
-        row = row_of(entries[i])
-        label = np.uint64(sample.target[row])
-        weight = sample.weight[row] if sample.weighted else 1.0
-        total += weight
-        left_squares += weight * (2.0 * left[label] + weight)
-        product += weight * node[label]
-        left[label] += weight
-        weights[i], squares[i], products[i] = total, left_squares, product
-    cost, following = scan.cost, entries[1:]
+        side = _add_class(sample, entries[i], scan, side)
+        weights[i], products[i], squares[i] = side
+    cost, following, node = scan.cost, entries[1:], Sums(side.weight, node_squares, node_squares)
     for i in range(following.size):
-        right_squares = node_squares - 2.0 * products[i] + squares[i]
-        right = total - weights[i]
-        right_purity = right_squares / right
-        # Rounding can break these bounds where one side has almost no weight.
-        right_purity = right_purity if 0.0 <= right_purity <= right else right
-        both = abs(total - squares[i] / weights[i] - right_purity)
+        both = gini_cost(Sums(weights[i], products[i], squares[i]), node)
         cost[i] = np.inf if tied(entries[i], following[i]) else both
+
+
+@kernel(inline=True)
+def cheapest_tied_cut(
+    sample: Sample,
+    entries: Longs,
+    low: int,
+    high: int,
+    mean: float,
+    node: Sums,
+    scan: Scan,
+    tie: float,
+) -> tuple[float, int]:
+    """For a list with many ties: the least cost from cut `low` to `high`, and its first cut.
+
+    Only cuts between values are costed, and the rows with the value at one end are never read.
+    """
+    backwards = tied(entries[0], entries[entries.size // 2])
+    i, step = (entries.size - 1, -1) if backwards else (0, 1)
+    unread, side = entries[entries.size - 1 - i], _empty_side(scan)
+    best_cost, best_cut, of_classes = np.inf, 0, scan.node_classes.size > 0
+    entry = entries[i]
+    while not tied(entry, unread):
+        first = entry
+        while tied(entry, first):
+            if of_classes:
+                side = _add_class(sample, entry, scan, side)
+            else:
+                side = _add_number(sample, entry, mean, side)
+            i += step
+            entry = entries[np.uint64(i)]
+        cost, cut = gini_cost(side, node) if of_classes else sdr_cost(side, node), i + backwards
+        if low <= cut <= high and cost < best_cost - step * tie:
+            best_cost, best_cut = cost, cut
+    return best_cost, best_cut
 
 
 @kernel(inner=True)
 def error_costs(sample: Sample, entries: Longs, scan: Scan) -> None:
     """Turn Gini costs into the weight misclassified when each side takes its largest class."""
-    node, left = scan.node_classes, scan.left_classes
+    node, left = scan.node_classes, scan.side_classes
     total = scan.weight[entries.size - 1]
     for k in range(node.size):
         left[k] = 0.0

@@ -5,6 +5,7 @@ children in slots 2 · cut and 2 · cut + 1. Threads therefore share the arrays 
 the tree does not depend on the order in which its nodes were grown.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,15 @@ from fastmine._kernels.trees.criteria import (
     ERRORS,
     SDR,
     Scan,
+    cheapest_tied_cut,
     class_impurity,
     error_costs,
     gini_costs,
     sdr_costs,
-    target_spread,
+    target_sums,
 )
 from fastmine._kernels.trees.line_split import Lines, best_line_cut, line_cost
-from fastmine._kernels.trees.sample import Sample, row_of, tied
+from fastmine._kernels.trees.sample import Sample, has_many_ties, row_of, tied
 from fastmine._runtime.arrays import Bytes, Floats, Ints, Longs
 from fastmine._runtime.intrinsics import is_set
 from fastmine._runtime.kernel import kernel
@@ -93,10 +95,11 @@ def _best_split(
 ) -> tuple[int, int, float]:
     """The best column, the number of entries it sends left (0 for a leaf), and the gain."""
     if limits.criterion == SDR:
-        weight, mean, sd = target_spread(sample, sample.lists[0][start:end])
-        node_cost = weight * sd if sd >= limits.min_sd else 0.0
+        mean, node = target_sums(sample, sample.lists[0][start:end])
+        sd = math.sqrt(node.squares / node.weight)
+        node_cost = node.weight * sd if sd >= limits.min_sd else 0.0
     else:
-        impurity, errors = class_impurity(sample, sample.lists[0][start:end], scan)
+        impurity, errors, node = class_impurity(sample, sample.lists[0][start:end], scan)
         mean, node_cost = 0.0, errors if limits.criterion == ERRORS else impurity
     if node_cost <= 0.0:
         return 0, 0, 0.0
@@ -109,14 +112,17 @@ def _best_split(
         low, high = _allowed_cuts(sample, entries, limits.min_leaf)
         if low > high:
             continue
-        if limits.criterion == SDR:
-            sdr_costs(sample, entries, mean, scan)
+        if limits.criterion != ERRORS and has_many_ties(entries):
+            cost, cut = cheapest_tied_cut(sample, entries, low, high, mean, node, scan, tie)
         else:
-            gini_costs(sample, entries, scan)
+            if limits.criterion == SDR:
+                sdr_costs(sample, entries, mean, scan)
+            else:
+                gini_costs(sample, entries, node.squares, scan)
             if limits.criterion == ERRORS:
                 error_costs(sample, entries, scan)
-        cost, cut = _cheapest(scan, low, high, best_cost - tie, tie)
-        if cut:
+            cost, cut = _cheapest(scan, low, high, best_cost - tie, tie)
+        if cost < best_cost - tie:
             best_cost, best_column, best_cut = cost, column, cut
     return best_column, best_cut, node_cost - best_cost
 
@@ -126,8 +132,9 @@ def _best_line_split(
     sample: Sample, start: int, end: int, limits: Limits, cuts: Longs, lines: Lines, stop: Longs
 ) -> tuple[int, int, float]:
     """As `_best_split`, for the residuals of lines. A node that a line fits exactly is a leaf."""
-    weight, _, sd = target_spread(sample, sample.lists[0][start:end])
-    tie = TIE * weight * sd
+    _, node = target_sums(sample, sample.lists[0][start:end])
+    sd = math.sqrt(node.squares / node.weight)
+    tie = TIE * node.weight * sd
     node_cost, best_cost, best_column, best_cut = np.inf, np.inf, 0, 0
     if sd <= 0.0 or sd < limits.min_sd:
         return 0, 0, 0.0

@@ -13,6 +13,7 @@ from fastmine._runtime.kernel import kernel
 
 RANK_SHIFT = 32
 ROW_MASK = (1 << RANK_SHIFT) - 1
+LONG_RUN = 8
 
 
 class Sample(NamedTuple):
@@ -36,12 +37,24 @@ def tied(entry: int, other: int) -> bool:
     return entry >> RANK_SHIFT == other >> RANK_SHIFT
 
 
+@kernel(inline=True)
+def has_many_ties(entries: Longs) -> bool:
+    """Whether a list has few values for its length, or a long run of one in its middle."""
+    last, middle = entries.size - 1, entries.size // 2
+    steps = (entries[last] >> RANK_SHIFT) - (entries[0] >> RANK_SHIFT)
+    return LONG_RUN * (steps - 1) <= last or tied(
+        entries[middle], entries[min(middle + LONG_RUN, last)]
+    )
+
+
 @kernel
-def pack_list(values: Floats, order: Longs, entries: Longs) -> None:
-    """Fill one column's sorted list from the rows in order of value."""
-    rank, previous = 0, values[order[0]]
+def pack_list(values: Floats, order: Longs, entries: Longs) -> bool:
+    """Fill a column's list from the rows in `order`; return whether their values ascend."""
+    rank, previous, ascending = 0, values[order[0]], True
     for i in range(order.size):
         value = values[order[i]]
         rank += value != previous
+        ascending &= value >= previous
         entries[i] = rank << RANK_SHIFT | order[i]
         previous = value
+    return ascending
