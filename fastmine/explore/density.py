@@ -21,11 +21,12 @@ from fastmine.neighbors.pairs import close_pairs
 # Calls its argument, perhaps on threads, with batches that hold each close pair of rows once.
 PairSearch: TypeAlias = Callable[[Callable[[Ints], None]], object]
 
-TASK_ROWS, TRIAL_ROWS = 4096, 32
+TASK_ROWS = 4096
+TRIAL_ROWS, TRIAL_STEP = 32, 400  # a small table gets fewer, so that the trial stays cheap
 FEW_COLUMNS = 6
 # In the time that the tree takes for a column of a pair, brute force does BRUTE_SPEEDUP. A pair
 # that is close costs it as much as CLOSE_COLUMNS cost the tree.
-BRUTE_SPEEDUP, CLOSE_COLUMNS = 12, 100
+BRUTE_SPEEDUP, CLOSE_COLUMNS = 12, 150
 WAITING_A_ROW, LEAST_WAITING = 64, 1 << 22
 
 
@@ -56,7 +57,7 @@ def _tree_loses(index: NeighborIndex, points: Floats, eps: float, min_samples: i
     n, n_columns = points.shape
     if n_columns <= FEW_COLUMNS:
         return False
-    tree, trial = index.tree, points[:: -(-n // TRIAL_ROWS)]
+    tree, trial = index.tree, points[:: max(n // TRIAL_ROWS, min(n // 8, TRIAL_STEP), 1)]
     leaves = np.flatnonzero(tree.nodes.left == LEAF)
     lower, upper = tree.lower[leaves], tree.upper[leaves]
     gaps = np.array(
@@ -67,7 +68,10 @@ def _tree_loses(index: NeighborIndex, points: Floats, eps: float, min_samples: i
     )
     in_reach = (gaps <= eps * index.scale) @ (tree.nodes.end - tree.nodes.start)[leaves]
     counts = index.count_radius(trial, eps)
-    measured = in_reach * np.minimum(min(min_samples, n) / counts, 1)
+    counting = np.minimum(min(min_samples, n) / counts, 1)
+    # A row with c neighbours keeps its lanes open for about 1 / c of its cluster's growth.
+    growing = (counts >= min_samples) * min(WIDTH * np.mean((counts > 1) / counts), 1)
+    measured = in_reach * (counting + growing)
     brute = n * (n_columns + FEW_COLUMNS) / BRUTE_SPEEDUP + CLOSE_COLUMNS * counts.mean()
     return bool(measured.mean() * n_columns > brute)
 
