@@ -55,8 +55,14 @@ def read_delimited(
     kept = {column_named(names, column, "text column") for column in text}
     body = "".join(block.after(start - 1).text for block in blocks)
     as_text = names if _may_have_decimal_commas(body, mark, decimal) else kept
-    frame = _parse(body, mark, names, as_text, rows(start), len(without_padding(named)))
-    frame = _data_rows(frame, named)
+    n_named = len(without_padding(named))
+    parsed = _parse(body, mark, names, as_text, rows(start), n_named)
+    frame = _data_rows(parsed, named)
+    floats = frame.select_dtypes(float) if len(frame) < len(parsed) else ()
+    # Rows of bare separators make floats of integers, which rounds long ones.
+    if whole := [name for name in floats if (frame[name] % 1 == 0).all()]:
+        parsed = _parse(body, mark, names, [*as_text, *whole], rows(start), n_named)
+        frame = _data_rows(parsed, named)
 
     def line_of(row: int) -> int:
         data = (line for line, cells in rows(start) if cells != named)

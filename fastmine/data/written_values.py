@@ -1,5 +1,6 @@
 """Numbers and dates as people write them, in pandas columns of text."""
 
+import contextlib
 import re
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
@@ -153,8 +154,10 @@ def _only_reading(cells: Any, doubt_points: bool, line_of: Callable[[int], int])
 def _numbers(cells: Any, decimal: str) -> Any:
     grouping = "[, '’]" if decimal == "." else "[. '’]"
     plain = cells.str.replace(grouping, "", regex=True).str.replace(",", ".")
-    is_whole = plain.str.fullmatch(r"[+-]?[0-9]{1,18}").all()
-    return plain.astype(object).astype(np.int64 if is_whole else np.float64)
+    if plain.str.fullmatch(r"[+-]?[0-9]{1,19}").all():
+        with contextlib.suppress(OverflowError):
+            return plain.astype(object).astype(np.int64)
+    return plain.astype(object).astype(np.float64)
 
 
 def _dates(filled: Any, day_first: bool | None, line_of: Callable[[int], int]) -> Any:

@@ -73,6 +73,13 @@ def test_gzip_parquet_and_encodings(tmp_path):
     assert fm.read_table(tmp_path / "a.parquet", text="weight")["weight"][1] == "950"
 
 
+def test_empty_rows_leave_integers_exact():
+    frame = read(f"a,b\n{2**60 + 1},1.5\n,\n7,2\n,\n")
+    assert frame.to_dict("list") == {"a": [2**60 + 1, 7], "b": [1.5, 2]}
+    frame = read(f"a;b\n{2**63 - 1};{2**63}\n")
+    assert (frame["a"].tolist(), frame["b"].tolist()) == ([2**63 - 1], [2.0**63])
+
+
 def test_missing_cells():
     frame = read("a,b,c\n?,none,1\nNA,?,2\n,NA,3\n4.5,,\n")
     assert frame.isna().sum().tolist() == [3, 3, 1]
