@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import fastmine
+from tests.estimator_checks import check_conventions
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -56,3 +57,11 @@ def test_the_reference_lists_every_public_name():
         assert sorted(name for name, _ in rows) == sorted(module.__all__)
         for name, page in rows:
             assert name in (ROOT / "docs" / page).read_text(encoding="utf-8"), page
+
+
+def test_the_example_learner_meets_the_conventions(monkeypatch):
+    [(code, _)] = EXAMPLE.findall((ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"))
+    names = {"__name__": __name__}
+    exec(code, names)
+    monkeypatch.setitem(globals(), "Smoother", names["Smoother"])  # where pickle looks for it
+    check_conventions(names["Smoother"](), grid={"width": [0.5, 1]})
