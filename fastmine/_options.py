@@ -51,9 +51,12 @@ def check_number(
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> Any:
     """An option that is one of `choices`, such as some words or (True, False)."""
-    if getattr(value, "ndim", 0) or value not in tuple(choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-    return value
+    if not getattr(value, "ndim", 0):
+        for choice in choices:
+            # 0 is not False: header=0 means the opposite in pandas.
+            if value == choice and _is_number(value) == _is_number(choice):
+                return choice
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
 def _is_number(value: Any) -> bool:

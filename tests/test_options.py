@@ -1,3 +1,4 @@
+import io
 import math
 
 import numpy as np
@@ -9,6 +10,7 @@ from fastmine._options import UNLIMITED, check_choice, check_count, check_number
 
 X = np.random.default_rng(0).normal(size=(60, 2))
 Y = X @ [1, 2] + np.sin(9 * X[:, 0])
+GAPS = np.where(X > 1.5, np.nan, X)
 
 
 def fitted(learner, **options):
@@ -35,6 +37,8 @@ LIMITS = {
     "band": lambda n: explore.distance([1, 5, 2], [1, 1, 5, 2], "dtw", band=n),
     "bins": lambda n: list(fm.Transactions.from_table({"x": Y}, bins=n)),
     "digits": lambda n: regression.Ridge().fit(X, Y).to_text(n),
+    "filled digits": lambda n: evaluation.Prepared(regression.Ridge()).fit(GAPS, Y).to_text(n),
+    "head": lambda n: fm.Table({"y": Y}).head(n).to_dict(),
     "max_depth": lambda n: fitted(regression.RegressionTree, max_depth=n),
     "min_samples_leaf": lambda n: fitted(regression.RegressionTree, min_samples_leaf=n),
     "n_components": lambda n: fitted(regression.PLS, n_components=n),
@@ -59,6 +63,15 @@ def test_counts_come_back_as_integers():
     for value in (2.5, 10, math.inf):
         with pytest.raises(ValueError, match="from 1 to 9, not"):
             check_count("depth", value, most=9)
+
+
+def test_flags_are_not_numbers():
+    assert check_choice("header", np.False_, (None, True, False)) is False
+    for read in (fm.read_table, fm.read_baskets, fm.read_sequences):
+        with pytest.raises(ValueError, match="header must be"):
+            read(io.StringIO("a,b\n1,2\n"), header=0)
+    with pytest.raises(ValueError, match="descending must be"):
+        fm.Table({"a": [1], "b": [2]}).sort("a", "b")
 
 
 def test_numbers_allow_for_rounding():

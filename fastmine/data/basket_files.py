@@ -60,6 +60,7 @@ def read_baskets(
     separator, header: needed only when a message says that the file is ambiguous.
     """
     rules = LabelRules(labels, ignore_case)
+    check_choice("header", header, (None, True, False))
     options = {"basket": basket, "item": item, "attributes": attributes, "count": count}
     given = {name for name, value in options.items() if name_list(value)}
     is_guessed = layout == "auto"

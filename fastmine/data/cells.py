@@ -1,9 +1,10 @@
-"""What the text of a cell can stand for."""
+"""What a cell can stand for."""
 
 import re
 from typing import Any
 
 from fastmine.data.column_names import fold
+from fastmine.data.labels import is_missing
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt):?")
@@ -14,6 +15,11 @@ _FLAG_WORDS = {
 # Among numbers, these cells of a text file mark a missing one. Among words they are labels.
 NO_NUMBER = {"na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."}
 NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
+
+
+def is_blank(cell: Any) -> bool:
+    """`is_missing` for a cell that may hold anything, such as an array."""
+    return not hasattr(cell, "__len__") and is_missing(cell)
 
 
 def flag_of(cell: Any) -> bool | None:

@@ -40,7 +40,9 @@ class LabelRules:
         With `ignore_case` it is put in lower case, so that every file gives the same label.
         """
         if self.ignore_case:
-            values = [value.lower() if isinstance(value, str) else value for value in values]
+            values = [
+                _appearance(value).lower() if isinstance(value, str) else value for value in values
+            ]
         first: dict[str, str] = {}
         return [
             first.setdefault(self.spelling(value), value) if isinstance(value, str) else value

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse
 
 from fastmine._runtime.arrays import Floats
-from fastmine.data.cells import NO_NUMBER, NUMBER
+from fastmine.data.cells import NO_NUMBER, NUMBER, is_blank
 from fastmine.data.matrix import as_matrix, default_names
 
 Categories: TypeAlias = dict[int, list[Any]]
@@ -74,19 +74,13 @@ def _encode_frame(frame: nw.DataFrame[Any], known: Categories | None) -> MixedMa
 
 def _label(cell: Any, name: str) -> Any:
     """A cell as a plain number, text, or None where it is missing."""
-    if _is_missing(cell):
+    if is_blank(cell):
         return None
     if isinstance(cell, datetime.date | datetime.timedelta | np.datetime64 | np.timedelta64):
         raise ValueError(f"column {name!r} of X holds dates or durations: convert them to numbers")
     if isinstance(cell, np.number | np.bool_):
         return cell.item()
     return cell if isinstance(cell, numbers.Number) else str(cell)
-
-
-def _is_missing(cell: Any) -> bool:
-    if cell is None or cell is getattr(nw.dependencies.get_pandas(), "NA", None):
-        return True
-    return isinstance(cell, numbers.Number) and cell != cell
 
 
 def _has_text(labels: Any) -> bool:

@@ -52,6 +52,7 @@ def read_sequences(
     rules = EventRules(label_rules, TimeRules(day_first, decimal, time_format), drop_missing)
     columns = [*name_list(sequence), *name_list(None if time is False else time), *name_list(item)]
     check_choice("layout", layout, LAYOUTS)
+    check_choice("header", header, (None, True, False))
     if columns or layout == "long" or is_parquet(source):
         if layout not in ("auto", "long"):
             raise ValueError(f'layout="{layout}" is for text files, and takes no columns')

@@ -6,6 +6,7 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from fastmine._options import check_choice
 from fastmine._runtime.extras import optional_module
 from fastmine.data.basket_files import is_parquet
 from fastmine.data.column_names import find_column, name_list
@@ -37,6 +38,7 @@ def read_table(
     """
     pandas = optional_module("pandas", "tables")
     TimeRules(day_first, decimal)  # checks both
+    check_choice("header", header, (None, True, False))
     if is_parquet(source):
         optional_module("pyarrow", "tables")
         with open(os.path.expanduser(source), "rb") as file:  # type: ignore[arg-type]

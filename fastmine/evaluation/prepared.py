@@ -13,7 +13,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from fastmine._estimator import Estimator
+from fastmine._estimator import MOST_DIGITS, Estimator
 from fastmine._options import check_count
 from fastmine._runtime.arrays import Array, Floats
 from fastmine.classification import LinearClassifier
@@ -87,13 +87,13 @@ class Prepared(MetaEstimatorMixin, Estimator):
             getattr(self.estimator_, "best_estimator_", self.estimator_),
             self._encoding,
         )
-        lines = []
+        lines, digits = [], min(check_count("digits", digits), MOST_DIGITS)
         if encoding is not None:
             model = copy.copy(model)
             model.feature_names_in_ = np.array(encoding.names, object)
             model.coef_, model.intercept_ = encoding.scaling.restore(model.coef_, model.intercept_)
             lines = [f"A missing {k} counts as {v:.{digits}g}." for k, v in encoding.filled.items()]
-            digits = check_count("digits", digits) + encoding.scaling.extra_digits()
+            digits += encoding.scaling.extra_digits()
         lines += [f"{name} is in days since 1970-01-01." for name in self._dates]
         text = model.to_text(digits)
         if isinstance(self._target_name, str) and self._target_name and text.startswith("y = "):

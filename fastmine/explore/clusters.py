@@ -13,8 +13,9 @@ from fastmine.explore import cohesion
 from fastmine.explore.counts import Contingency
 from fastmine.explore.samples import NUMERIC_METRICS, Sample
 from fastmine.explore.spaces import Space
-from fastmine.explore.variables import NOMINAL, distinct_names, objects, paired
+from fastmine.explore.variables import NOMINAL, distinct_names, paired
 from fastmine.results import Table
+from fastmine.results.columns import object_array
 
 NOISE, MISSING = -1, -2
 
@@ -72,7 +73,7 @@ class Clusters:
             chosen = cohesion.medoids(self._space, labels)
             typical = [rows[row].tolist() if self.metric == "dtw" else rows[row] for row in chosen]
             what, names = "medoids", ["row", "medoid"]
-            columns = [np.flatnonzero(complete)[chosen], objects(typical)]
+            columns = [np.flatnonzero(complete)[chosen], object_array(typical)]
         *headings, number, size = distinct_names([*(names or []), "cluster", "size"])
         table = {number: np.arange(self.n_clusters), size: self.sizes}
         return Table(table | dict(zip(headings, columns, strict=True)), title=f"cluster {what}")
@@ -109,4 +110,6 @@ class Clusters:
 
 
 def _modes(groups: list[list[Any]], place: int) -> Any:
-    return objects([Counter(row[place] for row in rows).most_common(1)[0][0] for rows in groups])
+    return object_array(
+        [Counter(row[place] for row in rows).most_common(1)[0][0] for rows in groups]
+    )

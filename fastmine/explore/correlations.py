@@ -20,10 +20,10 @@ from fastmine.explore.variables import (
     check_paired,
     distinct_names,
     named_columns,
-    objects,
     plain_numbers,
 )
 from fastmine.results import Table
+from fastmine.results.columns import object_array
 
 FITTING_SCALES = {"pearson": (QUANTITATIVE,), "spearman": (QUANTITATIVE, ORDINAL)}
 BLOCK_CELLS, FEWEST_ROWS, FEW_COLUMNS = 1 << 15, 1024, 256
@@ -35,7 +35,9 @@ class Correlation(Table):
 
     def __init__(self, names: list[str], matrix: Floats, counts: Longs, title: str) -> None:
         headings = [*distinct_names([*names, "column"])[-1:], *names]
-        super().__init__(dict(zip(headings, [objects(names), *matrix], strict=True)), title=title)
+        super().__init__(
+            dict(zip(headings, [object_array(names), *matrix], strict=True)), title=title
+        )
         self.names, self.matrix, self.counts = names, matrix, counts
 
 

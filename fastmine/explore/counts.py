@@ -14,10 +14,10 @@ from fastmine.explore.variables import (
     Variable,
     as_variable,
     distinct_names,
-    objects,
     paired,
 )
 from fastmine.results import Table
+from fastmine.results.columns import object_array
 
 MAX_CELLS = 50_000_000
 
@@ -116,4 +116,4 @@ def _binned(variable: Variable, bins: Any) -> tuple[Array, Longs]:
     texts = [f"{edge:.15g}" for edge in edges]
     closers = ")" * (counts.size - 1) + "]"
     parts = zip(texts, texts[1:], closers, strict=False)
-    return objects([f"[{low}, {high}{closer}" for low, high, closer in parts]), counts
+    return object_array([f"[{low}, {high}{closer}" for low, high, closer in parts]), counts

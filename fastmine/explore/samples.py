@@ -8,8 +8,9 @@ import numpy as np
 
 from fastmine._options import UNLIMITED, check_choice, check_count
 from fastmine._runtime.arrays import Bools
+from fastmine.data.cells import is_blank
 from fastmine.data.matrix import as_matrix, default_names
-from fastmine.explore.variables import is_missing, is_series
+from fastmine.explore.variables import is_series
 
 NUMERIC_METRICS = ("euclidean", "manhattan")
 METRICS = (*NUMERIC_METRICS, "hamming", "edit", "dtw")
@@ -77,7 +78,7 @@ def _sequences(X: Any, metric: str, name: str) -> tuple[list[Any], list[str] | N
         raise TypeError(f"{name} must be a table or a list of sequences, not a {type(X).__name__}")
     rows: list[Any] = []
     for number, row in enumerate(X):
-        if is_missing(row):
+        if is_blank(row):
             rows.append(None)
         elif not _is_sequence(row):
             raise TypeError(f"row {number} of {name} is {row!r}: {metric} compares sequences")
@@ -102,7 +103,7 @@ def _series(row: Any, place: str) -> Any:
     if row is None:
         return None
     if not isinstance(row, np.ndarray) or row.dtype == object:
-        row = np.array([np.nan if is_missing(cell) else cell for cell in row])
+        row = np.array([np.nan if is_blank(cell) else cell for cell in row])
     if row.ndim != 1 or row.dtype.kind not in "biuf" or row.size == 0 or np.isinf(row).any():
         raise ValueError(f"{place} must be a flat series of finite numbers, at least one, for dtw")
     return row.astype(np.float64)
@@ -111,4 +112,4 @@ def _series(row: Any, place: str) -> Any:
 def _is_complete(row: Any) -> bool:
     if isinstance(row, np.ndarray):
         return not np.isnan(row).any()
-    return row is not None and (isinstance(row, str) or not any(map(is_missing, row)))
+    return row is not None and (isinstance(row, str) or not any(map(is_blank, row)))

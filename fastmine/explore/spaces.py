@@ -14,7 +14,7 @@ from fastmine._kernels.dtw import FAR, MARGIN, Series, warp
 from fastmine._runtime.arrays import Floats, Longs, kernel_array
 from fastmine._runtime.pool import run_tasks, stop_flag, thread_count
 from fastmine.explore.scaling import unit_factor
-from fastmine.explore.variables import objects
+from fastmine.results.columns import object_array
 
 Result = TypeVar("Result")
 
@@ -90,7 +90,7 @@ class _Texts(Space):
         super().__init__(len(rows), length * (1 + length / 64), n_jobs)
         # rapidfuzz compares other items by their hashes, which would make -1 equal -2.
         all_text = all(isinstance(row, str) for row in rows)
-        self._rows = objects(rows if all_text else _numbered(rows))
+        self._rows = object_array(rows if all_text else _numbered(rows))
 
     def _between(self, rows: Longs, others: Longs, stop: Longs) -> Floats:
         edits = rapidfuzz.distance.Levenshtein.distance

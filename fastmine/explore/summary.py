@@ -17,9 +17,9 @@ from fastmine.explore.variables import (
     Scale,
     Variable,
     as_variables,
-    objects,
 )
 from fastmine.results import Table, render
+from fastmine.results.columns import object_array
 
 QUARTILES = {"min": 0.0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1.0}
 STATISTICS = {
@@ -215,4 +215,4 @@ def _gathered(cells: list[Any]) -> Any:
     kinds = set(map(type, cells)) - {type(None)}
     if kinds <= {int, float} and not any(map(_is_long, cells)):
         return np.array([math.nan if cell is None else cell for cell in cells])
-    return objects(cells)
+    return object_array(cells)

@@ -11,8 +11,10 @@ import narwhals as nw
 import numpy as np
 
 from fastmine._runtime.arrays import Array, Floats, Longs
+from fastmine.data.cells import is_blank
 from fastmine.data.frames import FrameTable
 from fastmine.data.matrix import default_names
+from fastmine.results.columns import object_array
 
 NOMINAL, ORDINAL, QUANTITATIVE = SCALES = ("nominal", "ordinal", "quantitative")
 ABSENT = -1
@@ -40,13 +42,6 @@ class Variable(NamedTuple):
         if self.scale != QUANTITATIVE:
             raise ValueError(f"column {self.name!r} is {self.scale}: give a column of numbers")
         return np.append(self.levels.astype(np.float64), np.nan)[self.codes]
-
-
-def is_missing(cell: Any) -> bool:
-    """Whether a cell is None, NaN, NaT or pandas' NA."""
-    if cell is None or type(cell).__name__ == "NAType":
-        return True
-    return isinstance(cell, _NUMBERS | _TIMES | np.generic) and bool(cell != cell)
 
 
 def as_variable(values: Any, name: str = "value", scale: Scale | None = None) -> Variable:
@@ -132,10 +127,6 @@ def distinct_names(labels: Iterable[Any]) -> list[str]:
     return list(names)
 
 
-def objects(cells: Sequence[Any]) -> Array:
-    return np.fromiter(cells, object, len(cells))
-
-
 def is_series(values: Any) -> bool:
     return isinstance(values, nw.Series) or nw.dependencies.is_into_series(values)
 
@@ -191,15 +182,15 @@ def _of_cells(values: Any, name: str) -> Variable:
     try:
         seen = dict.fromkeys(cells, ABSENT)
     except TypeError:  # lists and the like are told apart by their text
-        cells = [cell if is_missing(cell) else str(cell) for cell in cells]
+        cells = [cell if is_blank(cell) else str(cell) for cell in cells]
         seen = dict.fromkeys(cells, ABSENT)
-    found = [cell for cell in seen if not is_missing(cell)]
+    found = [cell for cell in seen if not is_blank(cell)]
     scale = _scale_of(found)
     found.sort(key=str if scale == NOMINAL else None)
     seen.update(zip(found, range(len(found)), strict=True))
     codes = np.fromiter(map(seen.__getitem__, cells), np.int64, len(cells))
     return Variable(
-        name, scale, codes, _numeric(found) if scale == QUANTITATIVE else objects(found)
+        name, scale, codes, _numeric(found) if scale == QUANTITATIVE else object_array(found)
     )
 
 
@@ -243,4 +234,4 @@ def _reordered(variable: Variable, order: list[Any]) -> Variable:
     if strays := [level for level in levels if level not in places]:
         raise ValueError(f"{variable.name!r} holds {strays[0]!r}: add it to the order")
     codes = np.array([*map(places.__getitem__, levels), ABSENT])[variable.codes]
-    return variable._replace(codes=codes, levels=objects(order))
+    return variable._replace(codes=codes, levels=object_array(order))

@@ -59,7 +59,7 @@ def dendrogram(
     if len(names) != clusters.labels.size:
         raise ValueError(f"there are {len(names):,} labels for {clusters.labels.size:,} rows")
     rows = np.flatnonzero(clusters.labels != MISSING)
-    if min(check_count("leaves", leaves, least=2), rows.size) > MOST_LEAVES:
+    if (leaves := min(check_count("leaves", leaves, least=2), rows.size)) > MOST_LEAVES:
         raise ValueError(f"a dendrogram has room for {MOST_LEAVES} leaves: lower leaves")
     owners = clusters.labels[rows].tolist()  # of each node of the tree; -1 above the cut
     for left, right in merges[:, :2].astype(int).tolist():
@@ -75,7 +75,7 @@ def dendrogram(
     ax = axes(ax)
     hierarchy.dendrogram(
         merges,
-        int(leaves),
+        leaves,
         "lastp",
         leaf_label_func=leaf_text,
         leaf_rotation=90,

@@ -33,7 +33,7 @@ def tree_diagram(
     if not isinstance(model, DrawnLearner):
         raise TypeError(f"tree_diagram draws fastmine's trees, not {type(model).__name__}")
     describer = model._describer(DIGITS)
-    if check_count("member", member, least=0) >= len(model._members):
+    if (member := check_count("member", member, least=0)) >= len(model._members):
         raise ValueError(f"member must be below {len(model._members)}, the number of trees")
     tree = model._members[member]
     depth = tree.depth.max()

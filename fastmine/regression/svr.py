@@ -60,9 +60,9 @@ class SVR(Regressor):
         """`sample_weight` multiplies `C` for each row."""
         rbf = check_choice("kernel", self.kernel, ("rbf", "linear")) == "rbf"
         if isinstance(self.gamma, str):
-            check_choice("gamma", self.gamma, ("scale", "auto"))
+            gamma = check_choice("gamma", self.gamma, ("scale", "auto"))
         else:
-            check_number("gamma", self.gamma)
+            gamma = check_number("gamma", self.gamma)
         C, epsilon = check_number("C", self.C, positive=True), check_number("epsilon", self.epsilon)
         tol = check_number("tol", self.tol, positive=True)
         cache_bytes = int(check_number("cache_size", self.cache_size, positive=True) * 2**20)
@@ -79,7 +79,7 @@ class SVR(Regressor):
         kept = np.flatnonzero(limit)
         # The coefficients add up to zero, so centring changes nothing but the rounding.
         centre, level = values[kept].mean(axis=0), np.median(target[kept])
-        unit = self._root_gamma(values[kept]) / math.sqrt(math.log(2)) if rbf else 1.0
+        unit = _root_gamma(gamma, values[kept]) / math.sqrt(math.log(2)) if rbf else 1.0
         points = np.ascontiguousarray((values[kept] - centre) * unit)
         problem = Problem(points, target[kept] - level, limit[kept], epsilon, rbf)
         spread = np.ptp(problem.y) or 1.0
@@ -122,9 +122,10 @@ class SVR(Regressor):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "intercept_")
 
-    def _root_gamma(self, values: Floats) -> float:
-        if not isinstance(self.gamma, str):
-            return math.sqrt(self.gamma)
-        peak = max(np.abs(values).max(), 1 / LARGEST**3)  # the variance of tiny values underflows
-        deviation = (values / peak).std() * peak if self.gamma == "scale" else 1.0
-        return 1 / (math.sqrt(values.shape[1]) * (deviation or 1.0))
+
+def _root_gamma(gamma: float | str, values: Floats) -> float:
+    if not isinstance(gamma, str):
+        return math.sqrt(gamma)
+    peak = max(np.abs(values).max(), 1 / LARGEST**3)  # the variance of tiny values underflows
+    deviation = (values / peak).std() * peak if gamma == "scale" else 1.0
+    return 1 / (math.sqrt(values.shape[1]) * (deviation or 1.0))

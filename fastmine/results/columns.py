@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -48,6 +48,11 @@ class NestedColumn(ABC):
 
 
 Column: TypeAlias = Array | NestedColumn
+
+
+def object_array(cells: Sequence[Any]) -> Array:
+    """One element a cell, even where the cells are tuples or lists."""
+    return np.fromiter(cells, object, len(cells))
 
 
 def offsets_of(lengths: Array) -> Longs:

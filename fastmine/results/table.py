@@ -9,10 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastmine._options import check_choice, check_count
 from fastmine._runtime.arrays import Array, Longs
 from fastmine._runtime.extras import optional_module
 from fastmine.results import files, render
-from fastmine.results.columns import Column, NestedColumn, of_one_type
+from fastmine.results.columns import Column, NestedColumn, object_array, of_one_type
 
 BATCH_ROWS = 8192
 
@@ -80,13 +81,14 @@ class Table:
 
     def head(self, n: int = 10) -> Self:
         """The first `n` rows. Sort first to get the best ones."""
-        return self[:n]
+        return self[: check_count("n", n, least=0)]
 
     def sort(self, by: str | Sequence[str], descending: bool = True) -> Self:
         """Order by a column, or by several in turn. Ties keep their order; NaN comes last."""
         names = [by] if isinstance(by, str) else list(by)
         if not names:
             raise ValueError(f"name a column to sort by: {', '.join(self.columns)}")
+        check_choice("descending", descending, (True, False))
         keys = [_sort_key(self._column(name), descending) for name in reversed(names)]
         ordered = self._take(np.lexsort(keys))
         ordered._ranked_by = None
@@ -170,20 +172,16 @@ def row_numbers(key: Any, size: int) -> Longs:
     return rows.astype(np.int64) % max(size, 1)
 
 
-def _object_array(values: Sequence[Any]) -> Array:
-    return np.fromiter(values, object, len(values))
-
-
 def _as_column(values: Any) -> Column:
     if isinstance(values, NestedColumn | np.ndarray):
         return values
     cells = list(values)
     is_numeric = all(isinstance(cell, numbers.Real | np.bool_) for cell in cells)
-    return np.array(cells) if is_numeric else _object_array(cells)
+    return np.array(cells) if is_numeric else object_array(cells)
 
 
 def _as_array(column: Column) -> Array:
-    return _object_array(column.to_objects()) if isinstance(column, NestedColumn) else column
+    return object_array(column.to_objects()) if isinstance(column, NestedColumn) else column
 
 
 def _objects(column: Column) -> list[Any]:
@@ -199,7 +197,7 @@ def _polars_series(polars: Any, name: str, column: Column) -> Any:
 def _sort_key(column: Column, descending: bool) -> Array:
     """Numbers whose ascending order is the wanted one."""
     if isinstance(column, NestedColumn):
-        column = _object_array(column.to_texts())
+        column = object_array(column.to_texts())
     if column.dtype.kind not in "if":
         column = _ranks(column)
     return -column if descending else column

@@ -95,6 +95,7 @@ def test_ignore_case_gives_the_same_labels_in_every_file():
         frozenset({"jam"}): 3,
         frozenset({"tea", "jam"}): 1,
     }
+    assert list(read("CAFE\u0301,tea", ignore_case=True)) == [["café", "tea"]]
     table = read("Sex,Town\nMale,YORK\nMALE,York", layout="table", header=True, ignore_case=True)
     assert list(table) == [["Sex=male", "Town=york"]] * 2
 
