@@ -19,7 +19,7 @@ from fastmine.neighbors import NeighborIndex
 from fastmine.neighbors.pairs import close_pairs
 
 # Calls its argument, perhaps on threads, with batches that hold each close pair of rows once.
-PairSearch: TypeAlias = Callable[[Callable[[Ints], None]], object]
+PairSearch: TypeAlias = Callable[[Callable[[Ints], object]], object]
 
 TASK_ROWS = 4096
 TRIAL_ROWS, TRIAL_STEP = 32, 400  # a small table gets fewer, so that the trial stays cheap
@@ -43,7 +43,7 @@ def dbscan_of_points(
 def dbscan_by_blocks(space: Space, eps: float, min_samples: int) -> tuple[Longs, Bools]:
     """The same for any distance."""
 
-    def search(use: Callable[[Ints], None]) -> None:
+    def search(use: Callable[[Ints], object]) -> None:
         def report(part: slice, block: Floats) -> None:
             use((np.argwhere(np.triu(block <= eps, 1)) + part.start).astype(np.int32, order="C"))
 

@@ -15,7 +15,7 @@ STRIP_CELLS, MOST_STRIP_ROWS = 65_536, 512
 BATCH_PAIRS = 4 * MOST_STRIP_ROWS * WIDTH32
 
 
-def close_pairs(index: NeighborIndex, radius: float, use: Callable[[Ints], None]) -> None:
+def close_pairs(index: NeighborIndex, radius: float, use: Callable[[Ints], object]) -> None:
     """Call `use` on threads with arrays of shape (pairs, 2), which it must copy to keep.
 
     Each pair of different rows comes once, in no fixed order.
