@@ -12,6 +12,7 @@ from fastmine._kernels.trees.sample import ROW_MASK, Sample, pack_list
 from fastmine._runtime.arrays import Array, Floats, Longs
 from fastmine._runtime.pool import run_tasks, stop_flag
 from fastmine._trees.tree import Tree
+from fastmine.data.ordering import sorted_with_order
 
 MOST_ROWS = 2**30
 NO_LIMIT = 2**62
@@ -53,27 +54,12 @@ def sorted_sample(
         raise ValueError(f"a tree takes at most {MOST_ROWS:,} rows: fit it on a sample")
     lists = np.empty(matrix.shape, np.int64)
     run_tasks(
-        lambda term: _sort_column(matrix[term], lists[term]),
+        lambda term: pack_list(*sorted_with_order(matrix[term]), lists[term]),
         range(len(matrix)),
         threads if target.size > SMALL_WORK // 4 else 1,
     )
     weighted = bool((weight != 1).any())
     return Sample(matrix, lists, target, weight, repeats, weighted, np.zeros(0, np.int32))
-
-
-def _sort_column(values: Floats, entries: Longs) -> None:
-    """Sort values whose last bits are replaced by their rows, and then mend the order if need be.
-
-    That is several times faster than `argsort`, and leaves ties in the same order on every CPU.
-    """
-    row_mask = (1 << values.size.bit_length()) - 1
-    np.subtract(values, values.min(), out=entries.view(np.float64))  # now ordered as integers too
-    entries &= ~row_mask
-    entries |= np.arange(values.size)
-    entries.sort()
-    order = entries & row_mask
-    if not pack_list(values, order, entries):
-        pack_list(values, order[values[order].argsort(kind="stable")], entries)
 
 
 def rows_of(entries: Longs) -> Longs:

@@ -11,6 +11,7 @@ from fastmine._options import check_choice
 from fastmine._runtime.arrays import Floats, kernel_array
 from fastmine._runtime.pool import run_tasks, thread_count
 from fastmine.data.matrix import as_vector, as_weights
+from fastmine.data.ordering import sorted_with_order
 
 # Parts are cut by size alone, so that sums round alike for any number of threads.
 PART = 1 << 18
@@ -153,8 +154,11 @@ def _distinct_points(
     x: Floats, y: Floats, weights: Floats | None
 ) -> tuple[Floats, Floats, Floats | None]:
     """Ascending distinct x, each with the mean and the total weight of its weighted rows."""
-    order = x.argsort() if weights is None else (kept := np.flatnonzero(weights))[x[kept].argsort()]
-    x, y, weights = x[order], y[order], None if weights is None else _safe_weights(weights[order])
+    if weights is not None:
+        kept = np.flatnonzero(weights)
+        x, y, weights = x[kept], y[kept], _safe_weights(weights[kept])
+    x, order = sorted_with_order(x)
+    y, weights = y.take(order), None if weights is None else weights.take(order)
     if (is_new := x[1:] != x[:-1]).all():
         return x, y, weights
     starts = np.flatnonzero(np.append(True, is_new))

@@ -48,13 +48,10 @@ def has_many_ties(entries: Longs) -> bool:
 
 
 @kernel
-def pack_list(values: Floats, order: Longs, entries: Longs) -> bool:
-    """Fill a column's list from the rows in `order`; return whether their values ascend."""
-    rank, previous, ascending = 0, values[order[0]], True
+def pack_list(ascending: Floats, order: Longs, entries: Longs) -> None:
+    """Fill one column's sorted list from its values in order, and their rows."""
+    rank, previous = 0, ascending[0]
     for i in range(order.size):
-        value = values[order[i]]
-        rank += value != previous
-        ascending &= value >= previous
+        rank += ascending[i] != previous
         entries[i] = rank << RANK_SHIFT | order[i]
-        previous = value
-    return ascending
+        previous = ascending[i]
