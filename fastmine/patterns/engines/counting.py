@@ -32,20 +32,22 @@ def recount(baskets: Transactions, offsets: Longs, codes: Ints, threads: int) ->
     """How many baskets hold each of these non-empty sets of distinct item codes."""
     if isinstance(baskets, Remote):
         return baskets._on_cluster().recount(offsets, codes)
-    used = np.flatnonzero(np.bincount(codes, minlength=1))
+    is_used = np.zeros(baskets._item_counts.size, bool)
+    is_used[codes] = True
+    used = np.flatnonzero(is_used)
     rarest_first = used[np.argsort(baskets._item_counts[used], kind="stable")].astype(np.int32)
     place = np.empty(baskets._item_counts.size, np.int32)
     place[rarest_first] = np.arange(used.size)
     sets = LabelSets(offsets, place[codes], rarest_first)
-    sets.codes = np.int32(used.size - 1) - sets.sorted_codes()
-    order = np.argsort(sets.codes[offsets[:-1]], kind="stable")
+    order = np.argsort(-np.minimum.reduceat(sets.codes, offsets[:-1]), kind="stable")
     rows = sorted_rows(baskets, rarest_first[::-1], threads)
     counts, stop = np.empty(len(sets), np.int64), stop_flag()
 
     def count(span: tuple[int, int]) -> None:
         chosen = order[slice(*span)]
         part = sets[chosen]
-        counts[chosen] = count_ranked(rows, part.offsets, part.codes, stop)
+        ranks = np.int32(used.size - 1) - part.sorted_codes()
+        counts[chosen] = count_ranked(rows, part.offsets, ranks, stop)
 
     tasks = even_ranges(len(sets), max(threads, len(sets) // SETS_PER_TASK))
     run_tasks(count, tasks, threads, stop=stop)

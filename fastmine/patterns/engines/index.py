@@ -25,9 +25,11 @@ def build_index(sets: Found, spare_sets: int = 0, spare_items: int = 0) -> Index
 
 
 def _with_room(values: Array, spare: int) -> Array:
-    if spare:
-        return np.concatenate([values, np.empty(spare, values.dtype)])
-    return kernel_array(values, values.dtype)  # a result from another process may be read-only
+    if not spare:
+        return kernel_array(values, values.dtype)  # a result from another process may be read-only
+    larger = np.empty(values.size + spare, values.dtype)
+    larger[: values.size] = values
+    return larger
 
 
 def spans_of(size: int) -> list[tuple[int, int]]:
