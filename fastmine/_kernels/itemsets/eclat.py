@@ -85,31 +85,43 @@ _prefer_bitsets = kernel(inline=True)(prefer_bitsets)
 
 
 @kernel(inline=True)
-def _intersect_columns(
-    walk: Walk, source: Words, bits: Words, level: Any, child: Any, goal: Goal
+def _skip_below(level: Any, goal: Goal) -> int:
+    """Among many columns most pairs fail, so a branch is predicted. Among few, none is taken."""
+    return goal.min_count if level.end - level.start > MANY_COLUMNS else 0
+
+
+@kernel(inline=True)
+def _intersect_others(
+    columns: Array, source: Words, bits: Words, level: Any, child: Any, goal: Goal
 ) -> int:
-    """Give the child the columns that stay frequent beside the level's next candidate."""
+    """Give the child the columns that it may not add, but that stay frequent; or say COVERED."""
+    chosen, words, base = columns[np.uint64(level.next)], level.words, level.base
+    left, total, skip_below = chosen.at, chosen.count, _skip_below(level, goal)
+    end, at = child.end, child.bits_top
+    for step in range(level.end - level.start - (level.next + 1 - level.split)):
+        index = level.next + 1 + step  # the later candidates, then the other columns
+        other = columns[np.uint64(index if index < level.end else index - level.end + level.start)]
+        count = base + intersect(bits, at, source, left, other.at, words)
+        if count < skip_below:
+            continue
+        if count == total:
+            return COVERED
+        set_column(columns, end, other.item, count, at)
+        end += count >= goal.min_count
+        at += words * (count >= goal.min_count)
+    child.split, child.bits_top = end, at
+    return DONE
+
+
+@kernel(inline=True)
+def _intersect_candidates(
+    walk: Walk, source: Words, bits: Words, level: Any, child: Any, goal: Goal
+) -> None:
+    """Give the child the earlier candidates that stay frequent beside the level's next one."""
     columns, words, base = walk.columns, level.words, level.base
     chosen = columns[np.uint64(level.next)]
-    left, total = chosen.at, chosen.count
-    end, at = child.end, child.bits_top
-    # Among many columns most pairs fail, so a branch is predicted. Among few, none is taken.
-    skip_below = goal.min_count if level.end - level.start > MANY_COLUMNS else 0
-    if goal.kind != ALL:
-        for step in range(level.end - level.start - (level.next + 1 - level.split)):
-            index = level.next + 1 + step  # the later candidates, then the other columns
-            other = columns[
-                np.uint64(index if index < level.end else index - level.end + level.start)
-            ]
-            count = base + intersect(bits, at, source, left, other.at, words)
-            if count < skip_below:
-                continue
-            if count == total:
-                return COVERED
-            set_column(columns, end, other.item, count, at)
-            end += count >= goal.min_count
-            at += words * (count >= goal.min_count)
-    child.split = end
+    left, total, skip_below = chosen.at, chosen.count, _skip_below(level, goal)
+    end, at = child.split, child.bits_top
     for index in range(level.split, level.next):
         other = columns[np.uint64(index)]
         count = base + intersect(bits, at, source, left, other.at, words)
@@ -120,11 +132,7 @@ def _intersect_columns(
         keep = (count >= goal.min_count) & (count != total)
         end += keep
         at += words * keep
-    child.end = end
-    child.words = words
-    child.base = base
-    child.bits_top = at
-    return DONE
+    child.end, child.words, child.base, child.bits_top = end, words, base, at
 
 
 @kernel(inner=True)
@@ -154,10 +162,15 @@ def _extend_bitsets(top: Top, space: Space, walk: Walk, level: Any, child: Any, 
         child.bits_top = needed
         return NO_ROOM
     source = top.bits if level.length == 0 else space.bits
-    status = _intersect_columns(walk, source, space.bits, level, child, goal)
+    if (
+        goal.kind != ALL
+        and _intersect_others(walk.columns, source, space.bits, level, child, goal) == COVERED
+    ):
+        return COVERED
+    _intersect_candidates(walk, source, space.bits, level, child, goal)
     if child.end - child.split >= SQUEEZE_FROM and child.words > HALF_BLOCK:
         _shorten_bitsets(walk.columns, space.bits, child)
-    return status
+    return DONE
 
 
 @kernel(inner=True)
