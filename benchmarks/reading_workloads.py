@@ -18,11 +18,13 @@ def write_basket_file(path, n_baskets):
     return path
 
 
-def write_long_file(path, n_baskets):
+def write_long_file(path, n_baskets, basket="{}", item=""):
+    """`basket` is the format of an id, and `item` what stands before the number of an item."""
     with open(path, "w") as file:
         file.write("basket,item\n")
         for number, line in enumerate(_lines(n_baskets)):
-            file.write(f"{number}," + line.replace(" ", f"\n{number},"))
+            start = f"{basket.format(number)},{item}"
+            file.write(start + line.replace(" ", f"\n{start}"))
     return path
 
 

@@ -58,14 +58,16 @@ def flatten(lists):
 
 
 def print_memory(folder):
-    rows = []
+    rows, write_text_file = [], partial(write_long_file, basket="INV{:07}", item="P")
     for name, write, columns in [
         ("one basket a line", write_basket_file, []),
         ("one item a row", write_long_file, ["basket", "item"]),
+        ("the same, with text items", partial(write_long_file, item="P"), ["basket", "item"]),
+        ("the same, with text ids and items", write_text_file, ["basket", "item"]),
     ]:
         fm.read_baskets(write(folder / "large", 10), *columns)
         path = write(folder / "large", LARGE_BASKETS)
-        seconds, peak, size = in_capped_process(partial(measure_reading, path, columns), 300)
+        seconds, peak, size = in_capped_process(partial(measure_reading, path, columns), 900)
         sizes = [f"{number / 1e6:,.0f}" for number in (path.stat().st_size, size, peak)]
         rows.append([name, f"{seconds:.1f}", *sizes, f"{peak / size:.2f}×"])
     header = ["File", "Seconds", "File MB", "Encoded MB", "Peak extra MB", "Peak over encoded"]

@@ -15,7 +15,7 @@ from fastmine._runtime.arrays import Array, Ints
 from fastmine.data.labels import Coded, IntegerEncoder, LabelEncoder, is_missing, sort_labels
 
 # Python refuses to convert much longer runs of digits.
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,600}")
+PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,600}")
 _ANY_INTEGER = re.compile(r"([+-]?[0-9]{1,600})(\.0*)?")
 
 
@@ -114,7 +114,7 @@ class ColumnEncoder:
             values = [None if value is None else _to_integer(value) for value in values]
         elif self._labels == "str":
             values = [None if value is None else str(value) for value in values]
-        elif self._from_text and all(map(_PLAIN_INTEGER.fullmatch, filter(None, values))):
+        elif self._from_text and all(map(PLAIN_INTEGER.fullmatch, filter(None, values))):
             values = [None if value is None else int(value) for value in values]
         coded = self._rules.settle(values) if self._rules else sort_labels(values)
         if self._from_text and self._required is not None:
@@ -134,15 +134,16 @@ class ColumnEncoder:
     def _check(self, value: Any, position: int, place: Callable[[int], str]) -> None:
         value = _trimmed(value)
         if value is None and self._required is not None:
-            raise ValueError(
-                f"{place(position)} has no value in column {self._required}: "
-                "fill it in or remove the row"
-            )
+            raise no_value(place(position), self._required)
         if value is not None and self._labels == "int" and _to_integer(value) is None:
             raise ValueError(
                 f"{place(position)} has the label {value!r:.60}, which is not an integer: "
                 'correct it, or leave out labels="int"'
             )
+
+
+def no_value(place: str, column: str) -> ValueError:
+    return ValueError(f"{place} has no value in column {column}: fill it in or remove the row")
 
 
 def _appearance(label: str) -> str:

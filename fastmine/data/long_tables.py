@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from fastmine._kernels.reading.grouping import group_in_place
 from fastmine._runtime.arrays import Array, Ints
 from fastmine.data.column_encoder import ColumnEncoder, LabelRules
 from fastmine.data.column_names import name_list
+from fastmine.data.ids import IdEncoder
 from fastmine.data.labels import Coded, IntegerEncoder
 from fastmine.data.limits import MAX_BASKETS, check_limit
-from fastmine.data.packed import Contents, GrowingArray, group, pack
+from fastmine.data.packed import Contents, GrowingArray, pack
 from fastmine.data.tables import Batch, ColumnSource, ListColumn, flat
 
 
@@ -21,10 +23,7 @@ class RowOwners:
     """
 
     def __init__(self, table: ColumnSource, positions: list[int]) -> None:
-        self._columns = [
-            ColumnEncoder(table.is_text, required=repr(table.names[position]))
-            for position in positions
-        ]
+        self._columns = [IdEncoder(table.is_text, repr(table.names[at])) for at in positions]
         self._pairs = [IntegerEncoder() for _ in positions[1:]]
         self.count = 0
 
@@ -46,12 +45,12 @@ class RowOwners:
     def finish(self) -> Array | None:
         """The id of each basket: a value, or a tuple for several columns."""
         if not self._pairs:
-            return self._columns.pop().finish().values() if self._columns else None
+            return self._columns.pop().finish() if self._columns else None
         codes, parts = np.arange(self.count), []
         while self._pairs:
             codes, last = np.divmod(self._pairs.pop().distinct()[codes], 1 << 32)
-            parts.append(self._columns.pop().finish().values()[last].tolist())
-        parts.append(self._columns.pop().finish().values()[codes].tolist())
+            parts.append(self._columns.pop().finish()[last].tolist())
+        parts.append(self._columns.pop().finish()[codes].tolist())
         return np.fromiter(zip(*reversed(parts), strict=True), object, self.count)
 
 
@@ -117,8 +116,11 @@ def read_long(
             items.extend(encoder.add(values, batch.place))
         else:
             raise ValueError("name the column that says which basket a row is in with basket=")
+    offsets = np.zeros(baskets.count + 1, np.int64)
+    group_in_place(owners.array(), items.array(), offsets, np.empty(baskets.count, np.int64))
+    del owners  # to make room for the ids
     ids = baskets.finish()
-    packed = pack(*group(owners.array(), items.array(), baskets.count), encoder.finish())
+    packed = pack(offsets, items.array(), encoder.finish())
     values_of = {each.name: each.finish(baskets.count, ids, table) for each in carried}
     return Contents(packed, ids, values_of)
 

@@ -43,7 +43,11 @@ def split_rows(blocks: Iterable[Block], separator: str) -> Iterator[Rows]:
     """Batches of rows, without blank ones. The separator " " means any run of white space."""
     blocks = iter(blocks)
     for block in blocks:
-        if rows := integer_rows(block, separator) or _one_line_rows(block, separator):
+        if rows := (
+            integer_rows(block, separator)
+            or _plain_rows(block, separator)
+            or _one_line_rows(block, separator)
+        ):
             yield rows
         else:
             # A quoted cell may run on into the next block, so the csv module reads all the rest.
@@ -98,6 +102,19 @@ def _batches(records: Iterator[tuple[int, list[str]]]) -> Iterator[Rows]:
     for first in records:
         batch = [first, *itertools.islice(records, QUOTED_BATCH_CELLS // len(first[1]))]
         yield rows_of((line for line, _ in batch), [cells for _, cells in batch])
+
+
+def _plain_rows(block: Block, separator: str) -> Rows | None:
+    """The rows of a block with no quotes, if none starts with an empty cell; else None."""
+    if separator == " " or not separator.isascii() or '"' in block.text:
+        return None
+    text = np.frombuffer(block.text.encode(), np.uint8)
+    marks = text[(text == ord(separator)) | (text == ord("\n"))]
+    offsets = np.append(0, np.flatnonzero(marks == ord("\n")) + 1)
+    cells = list(map(str.strip, block.text.replace("\n", separator).split(separator)[:-1]))
+    if not all(cells) and not all(map(cells.__getitem__, offsets[:-1].tolist())):
+        return None
+    return Rows(np.arange(block.n_lines) + block.first_line, offsets, cells)
 
 
 def _one_line_rows(block: Block, separator: str) -> Rows | None:

@@ -142,6 +142,8 @@ class Transactions:
     @property
     def ids(self) -> Array | None:
         """The id of each basket, if they came from a long table, a mapping or a series."""
+        if self._ids is not None and self._ids.dtype.kind == "T":  # packed until they are needed
+            self._ids = self._ids.astype(object)
         return None if self._ids is None else _read_only(self._ids)
 
     @property

@@ -41,7 +41,7 @@ class Recommender:
         baskets, is_one = _as_baskets(baskets, labels)
         owners, picks = self._picks(baskets, k)
         rules = self._rules._take(picks >> ITEM_BITS)
-        ids = owners if baskets._ids is None else baskets._ids[owners]
+        ids = owners if baskets.ids is None else baskets.ids[owners]
         columns = {"item": labels[picks & ITEM_MASK]}
         columns |= {name: rules._column(name) for name in ("antecedent", *self._shown)}
         return _Recommendations(columns if is_one else {"basket": ids, **columns})

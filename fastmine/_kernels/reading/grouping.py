@@ -21,3 +21,21 @@ def group_by_owner(owners: Ints, values: Ints, offsets: Longs, grouped: Ints) ->
     for i in range(owners.size):
         grouped[cursors[owners[i]]] = values[i]
         cursors[owners[i]] += 1
+
+
+@kernel
+def group_in_place(owners: Ints, values: Ints, offsets: Longs, cursors: Longs) -> None:
+    """Likewise by swaps within both arrays, which loses the order of an owner's values."""
+    for owner in owners:
+        offsets[owner + 1] += 1
+    for owner in range(cursors.size):
+        cursors[owner] = offsets[owner]
+        offsets[owner + 1] += offsets[owner]
+    for owner in range(cursors.size):
+        # Each swap settles a value. What comes back waits a round, so cache misses can overlap.
+        while cursors[owner] < offsets[owner + 1]:
+            for i in range(cursors[owner], offsets[owner + 1]):
+                place = cursors[owners[i]]
+                cursors[owners[i]] += 1
+                owners[i], owners[place] = owners[place], owners[i]
+                values[i], values[place] = values[place], values[i]

@@ -64,7 +64,7 @@ def _rows_by_id(baskets: Transactions, by: Any) -> Longs | slice:
         return slice(None)
     if index.name is None and index.tolist() == list(range(len(index))):  # only row numbers
         return slice(None)
-    rows: Longs = index.get_indexer(baskets._ids)
+    rows: Longs = index.get_indexer(baskets.ids)
     return rows if (rows >= 0).all() else slice(None)
 
 
