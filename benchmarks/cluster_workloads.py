@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 
+import dask
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,14 +12,16 @@ from distributed import Client, LocalCluster
 import fastmine as fm
 
 SHOP_SIZE = 250_000
+QUIET = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
 
 
 @contextlib.contextmanager
-def local_client(n_workers, memory_limit="auto"):
+def local_client(n_workers, memory_limit="auto", settings=None):
     """One-thread worker processes on loopback, with the kernels loaded."""
     options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": memory_limit}
     options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its health pages
-    cluster = LocalCluster(n_workers=n_workers, threads_per_worker=1, **options)
+    with dask.config.set(settings or {}):
+        cluster = LocalCluster(n_workers=n_workers, threads_per_worker=1, **options)
     with cluster, Client(cluster) as client:
         for support in (0.3, 0.2):
             fm.frequent_itemsets(dense_baskets(), support, client=client)

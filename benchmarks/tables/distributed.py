@@ -5,9 +5,11 @@ from functools import partial
 from pathlib import Path
 
 import dask.dataframe as dd
+import numpy as np
 
 import fastmine as fm
 from benchmarks.cluster_workloads import (
+    QUIET,
     dense_baskets,
     local_client,
     sparse_baskets,
@@ -18,7 +20,7 @@ from benchmarks.harness import best_time, print_table
 from benchmarks.tables.reading import peak_memory
 from fastmine.distributed.itemsets import project
 from fastmine.distributed.parts import BasketPart
-from fastmine.distributed.shards import balanced
+from fastmine.distributed.shards import dealt
 from fastmine.patterns.engines.plan import Query, make_plan
 
 WORKER_BYTES = 750_000_000
@@ -45,8 +47,12 @@ def print_much_data():
 
 def print_scaling(what, mine, number):
     runs = {}
-    for name, n_workers in [("One worker", 1), ("Two workers", 2)]:
-        with local_client(n_workers) as client:
+    for name, n_workers, settings in [
+        ("One worker", 1, None),
+        ("Two workers", 2, None),
+        ("Two workers, Dask's profiler off and its tick at 1 s", 2, QUIET),
+    ]:
+        with local_client(n_workers, settings=settings) as client:
             runs[name] = best_time(partial(mine, client=client))
     runs["No cluster, two threads"] = best_time(partial(mine, n_jobs=2))
     (base, first), *_ = runs.values()
@@ -84,7 +90,7 @@ def print_bytes_sent():
         plan = make_plan(shop, Query(min_count))
         ranks = plan.roots.ranks
         for number in (12, 1000):
-            shards = [ranks[group] for group in balanced(plan.counts[ranks], number)]
+            shards = [ranks[group] for group in dealt(plan.counts[ranks], np.ones(number))]
             sent = [
                 sum(piece.sizes.nbytes + piece.items.nbytes for piece in pieces) / len(shop)
                 for whole in (False, True)

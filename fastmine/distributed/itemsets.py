@@ -95,8 +95,9 @@ class SpreadBaskets(Spread):
             among = SpreadBaskets(self._client, parts, self._labels)
         plan = plan_among(among, self._item_counts, query)
         ranks, counts = plan.roots.ranks, plan.counts
-        shares = counts.cumsum()[ranks] / counts.sum() if plan.goal.kind == ALL else 1.0
-        groups = among._shards(plan.code_of[ranks], plan.code_of, shares, query.min_count)
+        before = counts.cumsum()[ranks] / counts.sum()
+        sent = before if plan.goal.kind == ALL else 1.0
+        groups = among._shards(plan.code_of[ranks], plan.code_of, query.min_count, sent, before)
         return plan, [ranks[group] for group in groups]
 
 

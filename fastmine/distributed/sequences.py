@@ -31,7 +31,7 @@ class SpreadSequences(Spread):
     def find_nodes(self, query: Query) -> Ints:
         kept = kept_items(self._item_counts, query)
         codes = np.flatnonzero(kept)
-        shards = [codes[group] for group in self._shards(codes, codes, 1.0, query.min_count)]
+        shards = [codes[group] for group in self._shards(codes, codes, query.min_count)]
         search = functools.partial(_nodes_of, kept.size, query._replace(threads=1, progress=False))
         futures = self._exchange(shards, functools.partial(project, kept), search)
         budget = Budget(*node_limit(query), 0)

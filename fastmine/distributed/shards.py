@@ -17,7 +17,7 @@ from fastmine.patterns.remote import Remote
 
 SHARDS_A_THREAD = 6
 # Finer shards leave workers less idle at the end, and cost little where there is little to send.
-SMALL_ITEMS, MOST_FINER = 4_000_000, 4
+SMALL_ITEMS, MOST_FINER = 4_000_000, 2
 MOST_ROOM = 2 << 30
 # The rest of a thread's memory is for the libraries, and for the data that Dask has yet to spill.
 ROOM_SHARE = 0.25
@@ -61,22 +61,29 @@ class Spread(Remote):
         limits = [w["memory_limit"] / w["nthreads"] for w in workers if w["memory_limit"]]
         return min([MOST_ROOM, *(ROOM_SHARE * limit for limit in limits)])
 
-    def _shards(self, roots: Longs, kept: Longs, shares: Any, min_count: int) -> list[Longs]:
-        """Group the roots, by position. Each gets that share of the `kept` items around it."""
+    def _shards(
+        self, roots: Longs, kept: Longs, min_count: int, sent: Any = 1.0, tried: Any = 1.0
+    ) -> list[Longs]:
+        """Group the roots, by position.
+
+        Of the `kept` items around a root, the share `sent` goes with it, and `tried` may extend it.
+        """
         if not roots.size:
             return []
         counts, in_search = self._item_counts[roots], self._item_counts[kept].sum()
         partners = (self._volumes[roots] / counts - 1) * in_search / self._item_counts.sum()
-        lengths = 1 + shares * partners
-        sizes = counts * (lengths + 2)  # a record's own bookkeeping weighs about two items
+        sizes = counts * (sent * partners + 3)  # a record's own bookkeeping weighs about two items
         # Longer records widen the search, and room above the threshold deepens it.
-        work = sizes * lengths * np.log2(2 * counts / min_count)
-        number = SHARDS_A_THREAD * max(1, sum(self._client.nthreads().values()))
-        number *= int(np.clip(SMALL_ITEMS // in_search, 1, MOST_FINER))
-        most = max(self._room() / self.bytes_an_item, sizes.max())
+        lengths = 1 + tried * partners
+        work = counts * (lengths + 2) * lengths * np.log2(2 * counts / min_count)
+        steps = SHARDS_A_THREAD * max(1, sum(self._client.nthreads().values()))
+        steps *= int(np.clip(SMALL_ITEMS // in_search, 1, MOST_FINER))
+        number, most = steps, max(self._room() / self.bytes_an_item, sizes.max())
         if in_search + 2 * len(self) > most:
-            number = max(number, math.ceil(sizes.sum() / most))
-        return balanced(work / work.sum() + sizes / sizes.sum(), number)
+            number = max(steps, math.ceil(sizes.sum() / most + steps / 2))
+        # The last shards shrink step by step, so that the workers finish together.
+        shares = np.minimum(np.arange(number, 0, -1), steps)
+        return dealt(work / work.sum() + sizes / sizes.sum(), shares)
 
     def _exchange(
         self, shards: list[Any], project: Callable[..., list[Any]], search: Callable[..., Any]
@@ -84,22 +91,29 @@ class Spread(Remote):
         """Futures of `search(shard, *pieces)`, where `project(shards, part)` cuts the pieces."""
         graph, searches = Graph(), []
         # With as many shards at a time as there are parts, a part's pieces are as large as a shard.
-        at_once = max(len(self._parts), SHARDS_A_THREAD)
+        part_bytes = self.bytes_an_item * (1 + self._item_counts.sum() / len(self._parts))
+        at_once = max(len(self._parts), SHARDS_A_THREAD, int(self._room() / part_bytes))
         for first in range(0, len(shards), at_once):
-            some = shards[first : first + at_once]
-            cuts = [graph.add("project", functools.partial(project, some), p) for p in self._parts]
-            for place, shard in enumerate(some):
-                pieces = [graph.add("piece", operator.itemgetter(place), cut) for cut in cuts]
-                searches.append(graph.add("search", functools.partial(search, shard), *pieces))
-        return graph.start(self._client, searches)
+            some, pieces = shards[first : first + at_once], []
+            pickers = list(map(operator.itemgetter, range(len(some))))
+            for part in self._parts:
+                cut = graph.add("project", functools.partial(project, some), part)
+                pieces.append([graph.add("piece", pick, cut) for pick in pickers])
+            # Earlier searches cannot wait in the queue: later pieces would pile up before them.
+            is_last = first + at_once >= len(shards)
+            for shard, *own in zip(some, *pieces, strict=True):
+                task = functools.partial(search, shard)
+                searches.append(graph.add("search", task, *own, queued=is_last))
+        return graph.start(self._client, searches, in_order=True)
 
 
-def balanced(weights: Floats, number: int) -> list[Longs]:
-    """Deal positions into at most `number` groups: the heaviest next, to the lightest group."""
-    loads = [(0.0, group) for group in range(min(number, weights.size))]
+def dealt(weights: Floats, shares: Array) -> list[Longs]:
+    """Groups of positions with these shares of the weight: the heaviest next, to the emptiest."""
+    rooms = (shares * weights.sum() / shares.sum()).tolist()
+    loads = sorted((-room, group) for group, room in enumerate(rooms))
     groups: list[list[int]] = [[] for _ in loads]
     for position in np.argsort(-weights, kind="stable").tolist():
         load, group = loads[0]
         groups[group].append(position)
         heapq.heapreplace(loads, (load + float(weights[position]), group))
-    return [np.sort(group) for group in groups]
+    return [np.sort(group) for group in groups if group]

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
+import dask
 from dask.task_spec import Task, TaskRef
 from distributed import Client, Reschedule, as_completed, get_client, get_worker
 from distributed.protocol import pickle
@@ -42,10 +43,16 @@ class Graph:
         self._tasks: dict[Any, Any] = {}
         self._token = uuid.uuid4().hex
 
-    def add(self, name: str, function: Callable[..., Any], *inputs: Any) -> Any:
-        """A task whose `inputs` are futures or earlier tasks."""
+    def add(
+        self, name: str, function: Callable[..., Any], *inputs: Any, queued: bool = False
+    ) -> Any:
+        """A task whose `inputs` are futures or earlier tasks.
+
+        Dask gives a ready task at once to a worker that has its inputs, and evens out the load only
+        once a second. A `queued` one waits on the scheduler for whichever worker is free first.
+        """
         key = f"{name}-{self._token}", len(self._tasks)
-        self._tasks[key] = Task(key, function, *inputs)
+        self._tasks[key] = Task(key, function, *inputs, _data_producer=queued)
         return TaskRef(key)
 
     def reduce(self, name: str, merge: Callable[..., Any], inputs: list[Any]) -> Any:
@@ -55,9 +62,12 @@ class Graph:
             inputs = [self.add(name, merge, *inputs[at : at + FAN_IN]) for at in groups]
         return inputs[0]
 
-    def start(self, client: Any, wanted: Sequence[Any]) -> list[Any]:
+    def start(self, client: Any, wanted: Sequence[Any], in_order: bool = False) -> list[Any]:
+        """Futures of `wanted`. With `in_order`, the tasks that were added first have priority."""
         keys = [task.key for task in wanted]
-        return client.get(self._tasks, keys, sync=False) if keys else []
+        priorities = {key: len(self._tasks) - key[1] for key in self._tasks}
+        with dask.annotate(priority=priorities.get) if in_order else contextlib.nullcontext():
+            return client.get(self._tasks, keys, sync=False) if keys else []
 
 
 def upload(client: Any, value: Any) -> Any:

@@ -12,7 +12,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, Event, LocalCluster
 
 import fastmine as fm
 from fastmine._runtime.pool import thread_count
@@ -88,11 +88,28 @@ def test_the_projection_of_baskets_on_shards():
         assert sorted(piece.opened(len(code_of))) == sorted(expected)
 
 
-def test_shards_are_balanced():
+@pytest.mark.parametrize("shares", [np.ones(8), np.arange(8, 0, -1)])
+def test_shards_get_their_shares(shares):
     weights = 1 / np.arange(10.0, 1000)
-    groups = shards.balanced(weights, 8)
+    groups = shards.dealt(weights, shares)
     assert np.sort(np.concatenate(groups)).tolist() == list(range(weights.size))
-    assert max(weights[group].sum() for group in groups) < 1.01 * weights.sum() / 8
+    loads = [weights[group].sum() / weights.sum() for group in groups]
+    assert loads == pytest.approx(shares / shares.sum(), rel=0.01)
+
+
+def test_queued_tasks_wait_in_order_for_a_free_worker(client):
+    """Dask would give all to the worker that holds their input."""
+    scheduler, gate, graph = client.cluster.scheduler, Event(client=client), tasks.Graph()
+    inputs = client.map(bytes, range(8), pure=False)
+    client.gather(inputs)
+    wanted = [graph.add("held", lambda *_: gate.wait(), *inputs, queued=True) for _ in range(12)]
+    futures = graph.start(client, wanted, in_order=True)
+    try:
+        wait_until(lambda: len(scheduler.queued) == 8)
+        assert [task.key for task in scheduler.queued.sorted()] == [t.key for t in wanted[4:]]
+    finally:
+        gate.set()
+    assert all(tasks.results(client, futures))
 
 
 @pytest.mark.parametrize("seeds", [range(24), pytest.param(range(24, 240), marks=pytest.mark.slow)])
