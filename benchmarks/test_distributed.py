@@ -1,3 +1,4 @@
+import pyarrow.parquet as pq
 import pytest
 
 import fastmine as fm
@@ -19,3 +20,11 @@ def test_to_parquet(benchmark, tmp_path, mine):
     baskets, path = dense_baskets(), tmp_path / "itemsets.parquet"
     benchmark(lambda: mine(baskets, 0.03).to_parquet(path))
     assert path.stat().st_size
+
+
+@pytest.mark.benchmark(group="sequential patterns to Parquet")
+@pytest.mark.parametrize("mine", [fm.sequence_batches, fm.frequent_sequences])
+def test_sequences_to_parquet(benchmark, tmp_path, mine):
+    sequences, path = fm.Sequences([range(19)]), tmp_path / "patterns.parquet"
+    benchmark(lambda: mine(sequences, 1.0).to_parquet(path))
+    assert pq.read_metadata(path).num_rows == 2**19 - 1

@@ -35,6 +35,7 @@ _HOMES = {
     "frequent_sequences": "patterns.sequential.mining",
     "random_sequences": "data.generate_sequences",
     "read_sequences": "data.sequence_files",
+    "sequence_batches": "patterns.batches",
     "sequential_rules": "patterns.sequential.rules",
 }
 _TOPICS = ("classification", "evaluation", "explore", "neighbors", "plot", "regression")

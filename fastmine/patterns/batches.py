@@ -7,13 +7,17 @@ from typing import Any
 
 from fastmine._options import check_count
 from fastmine._runtime.extras import optional_module
+from fastmine.data.sequences import Sequences
 from fastmine.data.transactions import Transactions
 from fastmine.patterns.engines.plan import Found, make_plan
 from fastmine.patterns.engines.streaming import found_in_batches
 from fastmine.patterns.itemsets import Itemsets, checked_frequency, checked_query
-from fastmine.patterns.limits import TooManyPatterns
+from fastmine.patterns.limits import MAX_RESULTS, TooManyPatterns
 from fastmine.patterns.rule_table import Rules
 from fastmine.patterns.rules import association_rules
+from fastmine.patterns.sequential import mining, search
+from fastmine.patterns.sequential.mining import SequencePatterns
+from fastmine.patterns.sequential.tree import PatternTree
 from fastmine.results import files
 
 
@@ -39,6 +43,8 @@ class Batches:
         max_consequent_length: int | None = None,
     ) -> "Batches":
         """The rules of these itemsets, in batches. The options are those of `association_rules`."""
+        if isinstance(self._no_rows, SequencePatterns):
+            raise TypeError("sequential rules do not come in batches: use sequential_rules")
         if not isinstance(self._no_rows, Itemsets):
             raise TypeError("these batches are rules already")
         split = functools.partial(
@@ -93,6 +99,57 @@ def itemset_batches(
             yield Itemsets._wrap(found, baskets)
 
     return Batches(tables, Itemsets._wrap(Found.empty(0, 0), baskets), size)
+
+
+def sequence_batches(
+    sequences: Any,
+    min_support: float | None = None,
+    *,
+    min_count: int | None = None,
+    kind: str = "all",
+    min_length: int = 1,
+    max_length: int | None = None,
+    require: Any = None,
+    exclude: Any = None,
+    max_gap: Any = None,
+    min_gap: Any = None,
+    max_span: Any = None,
+    batch_size: int = 250_000,
+) -> Batches:
+    """The result of `frequent_sequences` as `SequencePatterns` of at most `batch_size` rows each.
+
+    The search advances as they are taken, so their number has no limit. With a time limit, `kind`
+    must be "all".
+    """
+    sequences = Sequences(sequences)
+    query = mining.checked_query(
+        sequences,
+        min_support,
+        None,
+        None,
+        min_count=min_count,
+        kind=kind,
+        min_length=min_length,
+        max_length=max_length,
+        require=require,
+        exclude=exclude,
+        max_gap=max_gap,
+        min_gap=min_gap,
+        max_span=max_span,
+    )._replace(is_batch=True, max_candidates=MAX_RESULTS)
+    size = check_count("batch_size", batch_size)
+    if query.compares_afterwards:
+        raise ValueError(
+            f"under a time limit, {kind} patterns are found by comparing all candidates, so they "
+            'cannot come in batches: use frequent_sequences, or kind="all"'
+        )
+
+    def tables() -> Iterator[SequencePatterns]:
+        for patterns in search.mine_in_batches(sequences, query, size):
+            yield SequencePatterns(patterns, sequences, query)
+
+    nothing = search.settle(PatternTree(search.NO_ROWS, sequences._events.labels), query)
+    return Batches(tables, SequencePatterns(nothing, sequences, query), size)
 
 
 def _rules_of(batches: Batches, split: Callable[..., Rules], size: int) -> Iterator[Rules]:

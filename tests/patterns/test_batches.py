@@ -7,9 +7,10 @@ import pytest
 
 import fastmine as fm
 from fastmine.patterns.engines import depth_first
-from tests.patterns import cases
+from tests.patterns import cases, sequence_cases
 
 SHOP = fm.shop_baskets(1000)
+VISITS = fm.random_sequences(200, 12, 6, event_size=1.5)
 
 
 def check(batches, expected, size):
@@ -75,3 +76,49 @@ def test_bad_options_are_refused_before_any_search():
         fm.itemset_batches(SHOP, 0.1, batch_size=0)
     with pytest.raises(ValueError, match="min_confidence"):
         fm.itemset_batches(SHOP, 0.1).rules(50)
+    with pytest.raises(ValueError, match="batch_size"):
+        fm.sequence_batches(VISITS, 0.1, batch_size=0)
+    with pytest.raises(ValueError, match="cannot come in batches"):
+        fm.sequence_batches(VISITS, 0.1, kind="closed", max_gap=1)
+    with pytest.raises(TypeError, match="use sequential_rules"):
+        fm.sequence_batches(VISITS, 0.1).rules(0.5)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("kind", cases.KINDS)
+def test_sequence_batches_add_up_to_the_result(kind):
+    for seed in range(150):
+        timed, options = sequence_cases.random_case(seed, kind)
+        for name in ["top_k", *(sequence_cases.time_options(options) if kind != "all" else [])]:
+            options.pop(name, None)
+        sequences, size = sequence_cases.as_sequences(timed), [1, 3, 20, 1000][seed % 4]
+        batches = fm.sequence_batches(sequences, **options, batch_size=size)
+        check(batches, fm.frequent_sequences(sequences, **options), size)
+
+
+@pytest.mark.parametrize("options", [{}, {"max_gap": 5}, {"kind": "closed"}, {"kind": "maximal"}])
+def test_a_first_item_of_countless_patterns_takes_little_memory(options):
+    sequences = [range(80), [item ^ 1 for item in range(80)]]  # both hold one item of each pair
+    batches = iter(fm.sequence_batches(sequences, 1.0, **options, batch_size=500))
+    first = next(batches)
+    tracemalloc.start()
+    sizes = {len(batch) for batch in itertools.islice(batches, 400)}
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (len(first), sizes) == (500, {500})
+    assert peak < 2 << 20
+
+
+def test_a_batch_of_sequential_patterns_gives_its_rules():
+    rules = map(fm.sequential_rules, fm.sequence_batches(VISITS, 0.1, batch_size=40))
+    expected = fm.sequential_rules(VISITS, 0.1)
+    rows = [row for table in rules for row in table]
+    assert len(rows) == len(expected) > 40
+    assert set(rows) == set(expected)
+
+
+@pytest.mark.parametrize("support", [0.05, 1.0])
+def test_sequence_batches_to_parquet(tmp_path, support):
+    path, expected = tmp_path / "out.parquet", fm.frequent_sequences(VISITS, support)
+    assert fm.sequence_batches(VISITS, support, batch_size=50).to_parquet(path) == len(expected)
+    assert pq.read_table(path).to_pylist() == expected.to_arrow().to_pylist()

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import fastmine as fm
-from fastmine._runtime.pool import time_limit
-from fastmine.patterns.sequential import search
+from fastmine._runtime.pool import stop_flag, time_limit
+from fastmine.patterns.sequential import runaway, search
+from fastmine.patterns.sequential.mining import checked_query
 from fastmine.patterns.sequential.tree import PatternTree
 from tests.naive import sequences as naive
 from tests.patterns.sequence_cases import as_sequences, parse, random_case, texts
@@ -205,11 +206,44 @@ def test_closed_and_maximal_where_all_explode(events, limits):
         assert found["length"].tolist() == [60]
 
 
-def test_a_long_frequent_pattern_proves_that_there_are_too_many():
-    with pytest.raises(fm.TooManyPatterns):  # counting to the limit would take days
-        fm.frequent_sequences(
-            [[*range(60), 100 + i % 7] for i in range(50)], 0.1, max_results=10**12
-        )
+@pytest.fixture
+def eager_lookout(monkeypatch):
+    monkeypatch.setattr(runaway, "FIRST_SECONDS", 0)
+    monkeypatch.setattr(runaway, "KEEN_SHARE", 1e9)
+    monkeypatch.setattr(runaway, "MOST_SAMPLES", 100)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"max_gap": 6}, {"require": [3, 7]}, {"kind": "closed"}, {"min_length": 30, "max_gap": 9}],
+)
+def test_samples_show_that_there_are_too_many(eager_lookout, options):
+    rng = random.Random(0)
+    sequences = [rng.choices(range(8), k=150) for _ in range(12)]
+    with pytest.raises(fm.TooManyPatterns), time_limit(100):  # counting would take days
+        fm.frequent_sequences(sequences, min_count=2, max_results=10**12, **options)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize(
+    "options", [{}, {"max_gap": 3}, {"require": 3, "min_length": 4}, {"kind": "maximal"}]
+)
+def test_estimates_have_the_true_number_as_their_mean(monkeypatch, options):
+    rng = random.Random(0)
+    sequences = fm.Sequences([rng.choices(range(5), k=14) for _ in range(10)])
+    number = len(fm.frequent_sequences(sequences, min_count=2, **options))
+    query = checked_query(sequences, None, None, None, min_count=2, **options)
+    database, goal, roots, _ = search._plan(sequences, query)
+    monkeypatch.setattr(runaway, "FIRST_WIDTH", number * 100)
+    monkeypatch.setattr(runaway, "MOST_WIDTH", 40)
+    lookout = runaway.Lookout(database, query.kind, goal, roots, number, stop_flag())
+    assert lookout.estimate() == number
+    estimates = [lookout.estimate() for _ in range(300)]
+    assert len(set(estimates)) > 100
+    assert sum(estimates) / len(estimates) == pytest.approx(number, rel=0.06)
+
+
+def test_a_result_at_the_limit_is_not_refused(eager_lookout):
     assert len(fm.frequent_sequences([range(17)], 1.0, max_results=2**17 - 1)) == 2**17 - 1
     assert (
         len(fm.frequent_sequences([range(40)], 1.0, max_length=4, max_results=102_090)) == 102_090

@@ -27,6 +27,8 @@ def grid(rows, columns):
 
 points = np.arange(20_000.0)[:, None]
 dense = fm.Transactions.from_onehot(np.random.default_rng(0).random((64, 60)) < 0.7)
+strands = np.random.default_rng(0).integers(0, 4, (100, 200))
+fm.frequent_sequences(strands, 1.0, max_length=1)
 fm.association_rules(dense, 0.7, kind="closed")
 CASES = [
     ("baskets are more than", lambda: fm.Transactions(range(2**31))),
@@ -52,6 +54,8 @@ CASES = [
     ("1,000,000 itemsets", lambda: fm.PatternFeatures().fit([range(24)])),
     ("1,000,000 rules", lambda: fm.association_rules([range(15)], 1.0, max_results=10**6)),
     ("1,000,000 sequential", lambda: fm.frequent_sequences([range(40)], 1.0, max_results=10**6)),
+    ("50,000,000 sequential", lambda: fm.frequent_sequences(strands, 0.5, max_gap=6)),
+    ("50,000,000 sequential", lambda: fm.frequent_sequences(strands, 0.5, require=1)),
     ("neighbours, more than", lambda: NeighborIndex(points).query(points, 20_000)),
     ("1,000,000 columns", lambda: BasisExpansion(degree=5).fit(np.ones((2, 200)))),
 ]

@@ -10,6 +10,7 @@ from fastmine._kernels.sequences.extension import deliver, gather, inherit
 from fastmine._kernels.sequences.insertion import Periods, can_insert
 from fastmine._kernels.sequences.search import (
     Goal,
+    is_sifted_out,
     may_complete,
     prepare,
     prospects,
@@ -58,6 +59,8 @@ def search_closed(
         if status != READY:
             return status
         length, count, start, n_ends = pop(stacks)
+        if is_sifted_out(goal.sieve, length):
+            continue
         pattern, ends = stacks.pattern[:length], stacks.ends[:n_ends]
         is_wanted, may_grow = prospects(database, goal, stacks, ends, length)
         if not (is_wanted or may_grow) or fits_in_last_event(database, pattern, ends):

@@ -26,9 +26,13 @@ from fastmine._kernels.sequences.stacks import (
     push,
 )
 from fastmine._kernels.sequences.tally import LOW, Extensions, clear, count_of, survey
-from fastmine._runtime.arrays import Ints, Longs
+from fastmine._runtime.arrays import Floats, Ints, Longs
 from fastmine._runtime.intrinsics import is_set
 from fastmine._runtime.kernel import kernel
+
+# A sieve has a row for each length: the share of nodes to visit, a random offset below 1, the most
+# to visit, and how many have been met.
+SHARE, OFFSET, MOST, MET = range(4)
 
 
 class Goal(NamedTuple):
@@ -40,8 +44,8 @@ class Goal(NamedTuple):
     timed: bool  # there is a time limit of any sort
     has_max_gap: bool
     has_max_span: bool
-    dive: bool  # visit first the most frequent child, and of those the one with most left
     look_inside: bool  # settle closed and maximal here, which time limits forbid
+    sieve: Floats  # with any rows, only a sample of the tree is searched
 
 
 @kernel
@@ -60,6 +64,8 @@ def search_all(
         if status != READY:
             return status
         length, count, start, n_ends = pop(stacks)
+        if is_sifted_out(goal.sieve, length):
+            continue
         ends = stacks.ends[:n_ends]
         is_wanted, may_grow = prospects(database, goal, stacks, ends, length)
         if is_wanted:
@@ -98,6 +104,17 @@ def prepare(
     if state[WRITTEN] + length > output_rows:
         return OUTPUT_FULL
     return STACKS_FULL if is_short_of_room(stacks, found) else READY
+
+
+@kernel(inline=True)
+def is_sifted_out(sieve: Floats, length: int) -> bool:
+    """Whether to pass over a node and its branch. Those that stay are evenly spaced."""
+    if length > len(sieve):
+        return len(sieve) > 0
+    row = sieve[length - 1]
+    visited = int(row[OFFSET] + row[SHARE] * row[MET])
+    row[MET] += 1
+    return visited >= row[MOST] or int(row[OFFSET] + row[SHARE] * row[MET]) == visited
 
 
 @kernel(inline=True)
@@ -161,15 +178,13 @@ def push_children(
     The one that comes last in its sequence has the least left to match and is visited first, which
     keeps the stacks short on long sequences.
     """
-    top_count = survey(found, distinct, goal.min_count)[0] if goal.dive else LOW
-    for on_top in range(1 + goal.dive):
-        for i in range(distinct):
-            step = found.distinct[distinct - 1 - i if database.plain != goal.dive else i]
-            count = count_of(found, step)
-            if count >= goal.min_count and (count == top_count) == on_top:
-                stop = reserve(found, step, start)
-                push(stacks, step, length, count, start, stop)
-                start = stop
+    for i in range(distinct):
+        step = found.distinct[distinct - 1 - i if database.plain else i]
+        count = count_of(found, step)
+        if count >= goal.min_count:
+            stop = reserve(found, step, start)
+            push(stacks, step, length, count, start, stop)
+            start = stop
     return start
 
 

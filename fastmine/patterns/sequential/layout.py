@@ -1,19 +1,23 @@
 """The arrays that the sequence kernels read and work in."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from fastmine._kernels.sequences.closed import search_closed
 from fastmine._kernels.sequences.database import Database, index_holders, lay_out, lay_trails
 from fastmine._kernels.sequences.insertion import Periods
-from fastmine._kernels.sequences.stacks import DEPTH, FINISHED, STACKS_FULL, Stacks
+from fastmine._kernels.sequences.search import Goal, search_all
+from fastmine._kernels.sequences.stacks import DEPTH, FINISHED, STACKS_FULL, WRITTEN, Stacks
 from fastmine._kernels.sequences.tally import Extensions
-from fastmine._runtime.arrays import Array, Bools, Ints, doubled
+from fastmine._runtime.arrays import Array, Bools, Ints, Longs, doubled
 from fastmine.data.events import Events
 from fastmine.data.time_limits import TimeLimits, reach
 
 BATCHES_A_THREAD = 24
+# Runs of rows start short, so that a slow search soon hears of its limits.
+FIRST_ROWS, OUTPUT_ROWS = 1 << 10, 1 << 16
 
 
 def database_of(events: Events, kept: Bools, limits: TimeLimits) -> Database:
@@ -52,10 +56,11 @@ def batches_of(roots: Array, weights: Array, threads: int) -> list[Array]:
     return np.split(roots, np.flatnonzero(np.diff(shares)) + 1)
 
 
-class Workspace(threading.local):
-    """Work arrays, made once in each thread that uses them. Most of each is never touched."""
+class Workspace:
+    """One search's work arrays. Most of each is never touched."""
 
-    def __init__(self, database: Database, n_required: int = 0) -> None:
+    def __init__(self, database: Database, n_required: int = 0, most_rows: int = OUTPUT_ROWS):
+        self.database = database
         size, n_items = database.items.size + 1, database.holder_bounds.size - 1
         n_steps = 2 * n_items
         n_ways, n_trails = (0, 3 * size) if database.plain else (2 * size, 0)
@@ -86,14 +91,33 @@ class Workspace(threading.local):
             voted_at=np.zeros(n_items, np.int64),
             clock=np.zeros(1, np.int64),
         )
-        self.output: Ints = np.empty((longest + (1 << 16), 3), np.int32)
+        self.output: Ints = np.empty((longest + min(most_rows, OUTPUT_ROWS), 3), np.int32)
+        self._rows = longest + FIRST_ROWS
 
-    def run(self, advance: Callable[[Stacks], int]) -> None:
-        """Call a kernel until it has finished, giving it larger stacks when it asks."""
+    def run(self, advance: Callable[[Stacks], int]) -> Iterator[None]:
+        """Call a kernel until it has finished, enlarging its stacks; pause after each call."""
         self.stacks.state[:] = 0
         while (status := advance(self.stacks)) != FINISHED:
             if status == STACKS_FULL:
                 self._grow()
+            yield
+        yield
+
+    def search(self, kind: str, goal: Goal, roots: Ints, stop: Longs) -> Iterator[Ints]:
+        """The tree under `roots`, in runs of rows. Each is valid until the next is asked for."""
+
+        def advance(stacks: Stacks) -> int:
+            shared = self.database, goal, roots, stacks, self.found
+            output = self.output[: self._rows]
+            self._rows = min(2 * self._rows, len(self.output))
+            if kind == "all":
+                return search_all(*shared, output, stop)
+            return search_closed(*shared, self.periods, output, stop)
+
+        state = self.stacks.state
+        for _ in self.run(advance):
+            yield self.output[: state[WRITTEN]]
+            state[WRITTEN] = 0
 
     def _grow(self) -> None:
         stacks = self.stacks
@@ -101,3 +125,7 @@ class Workspace(threading.local):
             self.stacks = stacks._replace(nodes=doubled(stacks.nodes))
         else:
             self.stacks = stacks._replace(store=doubled(stacks.store))
+
+
+class Workspaces(Workspace, threading.local):
+    """Made anew in each thread that uses it."""

@@ -138,7 +138,8 @@ def _among_all(
     patterns: PatternColumn, sequences: Sequences, query: Query
 ) -> tuple[PatternTree, Longs]:
     """A tree that also counts every side of a rule, and the nodes of the patterns in it."""
-    if query.kind == "all" and query.min_length == 1 and not query.required.size:
+    is_selection = query.is_batch or query.min_length > 1 or query.required.size
+    if query.kind == "all" and not is_selection:
         return patterns.tree, patterns.nodes
     used = patterns.tree.steps >> 1
     everything = query._replace(

@@ -5,25 +5,15 @@
 
 import contextlib
 import functools
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from fastmine._kernels.sequences.closed import search_closed
 from fastmine._kernels.sequences.containment import Rivals, collect_grades, mark_contained
 from fastmine._kernels.sequences.database import Database
-from fastmine._kernels.sequences.search import Goal, search_all
-from fastmine._kernels.sequences.stacks import (
-    COUNT,
-    FINISHED,
-    LENGTH,
-    OUTPUT_FULL,
-    STEP,
-    WRITTEN,
-    Stacks,
-)
+from fastmine._kernels.sequences.search import Goal
+from fastmine._kernels.sequences.stacks import COUNT, STEP
 from fastmine._options import UNLIMITED
 from fastmine._runtime.arrays import Bools, Ints, Longs
 from fastmine._runtime.pool import run_tasks, stop_flag
@@ -32,7 +22,8 @@ from fastmine.data.sequences import Sequences
 from fastmine.data.time_limits import TimeLimits
 from fastmine.patterns.limits import Budget, TooManyPatterns, too_many, within_budget
 from fastmine.patterns.remote import Remote
-from fastmine.patterns.sequential.layout import Workspace, batches_of, database_of
+from fastmine.patterns.sequential.layout import Workspace, Workspaces, batches_of, database_of
+from fastmine.patterns.sequential.runaway import NO_SIEVE, Lookout
 from fastmine.patterns.sequential.tree import PatternColumn, PatternTree
 
 NO_ROWS = np.empty((0, 3), np.int32)
@@ -40,8 +31,6 @@ NO_ROWS = np.empty((0, 3), np.int32)
 FEW_SEQUENCES = 16
 PARTS_A_SEQUENCE = 50
 MOST_TO_COMPARE = 5_000_000
-DIVES = 64
-DIVE_LENGTH = 48
 
 
 class Query(NamedTuple):
@@ -59,6 +48,7 @@ class Query(NamedTuple):
     max_candidates: int  # the most patterns to hold on the way to the result
     threads: int
     progress: bool
+    is_batch: bool = False  # whether the result is only a run of the tree
     look_inside: bool = True  # without time limits, settle closed and maximal during the search
 
     @property
@@ -68,6 +58,20 @@ class Query(NamedTuple):
         Under time limits the nearest frequent pattern that contains another may be much longer.
         """
         return self.kind != "all" and (self.limits.are_set or not self.look_inside)
+
+
+class Plan(NamedTuple):
+    """A search among the items that a pattern can have, which are renumbered from 0."""
+
+    database: Database
+    goal: Goal
+    roots: Ints  # the most frequent first
+    codes: Longs  # of the items
+
+    def restore_codes(self, rows: Ints) -> Ints:
+        old_steps = (2 * self.codes[:, None] + np.arange(2)).astype(np.int32).ravel()
+        rows[:, STEP] = old_steps[rows[:, STEP]]
+        return rows
 
 
 def mine(sequences: Sequences, query: Query) -> PatternColumn:
@@ -103,23 +107,47 @@ def find_nodes(
     """
     if isinstance(sequences, Remote):
         return sequences._on_cluster().find_nodes(query)
+    if (plan := _plan(sequences, query, first_items)) is None:
+        return NO_ROWS
+    search = functools.partial(_search, plan, query, stop_flag() if stop is None else stop)
+    return plan.restore_codes(within_budget(search, *node_limit(query)))
+
+
+def mine_in_batches(sequences: Sequences, query: Query, size: int) -> Iterator[PatternColumn]:
+    """The patterns of a query that compares none afterwards, at most `size` at a time."""
+    if (plan := _plan(sequences, query)) is None:
+        return
+    space, stop = Workspace(plan.database, plan.goal.required.size, size), stop_flag()
+    runs = space.search(query.kind, plan.goal, plan.roots, stop)
+
+    def take_enough(held: list[Ints]) -> PatternColumn:
+        """Add to the rows that are held until they make a batch, or the search ends."""
+        number = sum(np.count_nonzero(rows[:, COUNT]) for rows in held)
+        while number < size and (rows := next(runs, None)) is not None:
+            held.append(plan.restore_codes(rows.copy()))
+            number += np.count_nonzero(rows[:, COUNT])
+        tree = PatternTree(np.concatenate(held), sequences._events.labels)
+        return PatternColumn(tree, np.flatnonzero(tree.counts))
+
+    left = NO_ROWS
+    # The kernel runs on another thread, which leaves this one free for Ctrl-C.
+    while len(found := run_tasks(take_enough, [[left]], 1, stop=stop)[0]):
+        yield PatternColumn(found.tree, found.nodes[:size])
+        left = found.tree.rows_after(found.nodes[:size][-1])
+
+
+def _plan(sequences: Sequences, query: Query, first_items: Longs | None = None) -> Plan | None:
     kept = kept_items(sequences._item_counts, query)
     if not kept.any():
-        return NO_ROWS
+        return None
     codes = np.flatnonzero(kept)
     database = database_of(_holding_all(sequences._events, query.required), kept, query.limits)
     sizes = np.diff(database.holder_bounds).astype(np.int64)
     roots = np.argsort(-sizes, kind="stable").astype(np.int32)
     if first_items is not None:
         roots = roots[np.isin(codes[roots], first_items)]
-    batches = batches_of(roots, sizes[roots], query.threads)
     goal = _goal(query, np.searchsorted(codes, query.required).astype(np.int32))
-    stop = stop_flag() if stop is None else stop
-    search = functools.partial(_search, database, goal, batches, query, stop)
-    rows = within_budget(search, *node_limit(query))
-    old_steps = (2 * codes[:, None] + np.arange(2)).astype(np.int32).ravel()
-    rows[:, STEP] = old_steps[rows[:, STEP]]
-    return rows
+    return Plan(database, goal, roots, codes)
 
 
 def kept_items(item_counts: Longs, query: Query) -> Bools:
@@ -162,63 +190,33 @@ def _goal(query: Query, required: Ints) -> Goal:
         timed=query.limits.are_set,
         has_max_gap=query.limits.max_gap is not None,
         has_max_span=query.limits.max_span is not None,
-        dive=False,
         look_inside=not query.compares_afterwards,
+        sieve=NO_SIEVE,
     )
 
 
-def _search(
-    database: Database, goal: Goal, batches: list[Ints], query: Query, stop: Longs, budget: Budget
-) -> Ints:
-    space = Workspace(database, goal.required.size)
-    may_dive = query.kind == "all" and not goal.has_max_gap and not goal.required.size
-    dives = iter([may_dive])
+def _search(plan: Plan, query: Query, stop: Longs, budget: Budget) -> Ints:
+    database, goal, roots, _ = plan
+    limit, error = node_limit(query)
+    # The budget hears of a full output, so a low limit needs a short one.
+    space = Workspaces(database, goal.required.size, limit)
+    lookout = Lookout(database, query.kind, goal, roots, limit, stop)
 
     def search_batch(roots: Ints) -> list[Ints]:
         chunks = []
-        # The budget hears of a full output, so a low limit needs a short one.
-        output = space.output[: space.stacks.pattern.size + query.max_results]
-
-        def advance(stacks: Stacks) -> int:
-            shared = (database, goal, roots, stacks, space.found)
-            if query.kind == "all":
-                status = search_all(*shared, output, stop)
-            else:
-                status = search_closed(*shared, space.periods, output, stop)
-            rows = output[: stacks.state[WRITTEN]]
-            stacks.state[WRITTEN] = 0
+        for rows in space.search(query.kind, goal, roots, stop):
             if budget.spend(int(np.count_nonzero(rows[:, COUNT])), rows.nbytes):
                 chunks.append(rows.copy())
-            is_due = status == OUTPUT_FULL and next(dives, False)  # once, if the result is large
-            if is_due and _lower_bound(database, goal, batches, stop) > query.max_results:
-                raise _too_many(query)
-            return status
-
-        space.run(advance)
+            if lookout.sees_too_many():
+                raise error(limit)
         return chunks
 
+    sizes = np.diff(database.holder_bounds).astype(np.int64)
+    batches = batches_of(roots, sizes[roots], query.threads)
     title = "sequences" if query.progress else None
     found = run_tasks(search_batch, batches, query.threads, stop=stop, title=title)
     chunks = [chunk for chunks in found for chunk in chunks] if budget.bytes_left >= 0 else []
     return np.concatenate([NO_ROWS, *chunks])
-
-
-def _lower_bound(database: Database, goal: Goal, batches: list[Ints], stop: Longs) -> int:
-    """Dive for a long pattern: with no greatest gap, each subset of its items gives another."""
-    space, roots, most = Workspace(database), np.concatenate(batches), 0
-    dive = goal._replace(min_length=1, max_length=DIVE_LENGTH, dive=True)
-    output = space.output[: 2 * DIVE_LENGTH]
-
-    def fill_output(root: Ints, stacks: Stacks) -> int:
-        status = search_all(database, dive, root, stacks, space.found, output, stop)
-        return FINISHED if status == OUTPUT_FULL else status
-
-    for root in roots[:DIVES, None]:
-        space.run(functools.partial(fill_output, root))
-        rows = output[: space.stacks.state[WRITTEN]]
-        first_path = rows[rows[:, LENGTH] == np.arange(1, len(rows) + 1)]
-        most = max(most, np.unique(first_path[:, STEP] >> 1).size)
-    return sum(math.comb(most, n) for n in range(goal.min_length, min(most, goal.max_length) + 1))
 
 
 def _contained(tree: PatternTree, query: Query) -> Bools:
@@ -229,10 +227,11 @@ def _contained(tree: PatternTree, query: Query) -> Bools:
     contained, below = np.zeros(grades.size, bool), np.zeros(grades.size, np.int64)
     collect_grades(grades, tree.parents, below)
     rivals = Rivals(tree.steps, tree.subtree_ends, grades, grades[nodes], below, contained)
-    space, stop = Workspace(database), stop_flag()
+    space, stop = Workspaces(database), stop_flag()
 
     def mark(roots: Longs) -> None:
-        space.run(lambda stacks: mark_contained(database, rivals, roots, stacks, space.found, stop))
+        advance = functools.partial(mark_contained, database, rivals, roots)
+        list(space.run(lambda stacks: advance(stacks, space.found, stop)))
 
     batches = batches_of(roots, tree.subtree_ends[roots] - roots, query.threads)
     title = query.kind if query.progress else None

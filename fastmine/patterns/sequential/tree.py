@@ -43,6 +43,15 @@ class PatternTree:
         steps >>= 1
         return Events(np.searchsorted(event_offsets, offsets), event_offsets, steps, self.labels)
 
+    def rows_after(self, node: int) -> Ints:
+        """The rows of the later nodes, after the path to this one as mere prefixes."""
+        path = np.flatnonzero(self.subtree_ends[: node + 1] > node)
+        nodes = np.append(path, np.arange(node + 1, self.steps.size))
+        rows = np.empty((nodes.size, 3), np.int32)
+        rows[:, STEP], rows[:, LENGTH] = self.steps[nodes], self.lengths[nodes]
+        rows[:, COUNT] = self.counts[nodes] * (nodes > node)
+        return rows
+
     def holds_any(self, marked: Bools) -> Bools:
         """Which nodes' patterns have an item that is marked."""
         sums = np.empty(self.steps.size, np.int32)
