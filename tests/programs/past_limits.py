@@ -37,7 +37,7 @@ CASES = [
         "baskets are more than",
         lambda: fm.Transactions.from_table({"a": ["x"], "n": [2**32 + 1]}, count="n"),
     ),
-    ("baskets are more than", lambda: fm.random_baskets(2**31)),
+    ("to 2,147,483,647", lambda: fm.random_baskets(2**31)),
     (
         "items are more than",
         lambda: fm.Transactions.from_onehot(scipy.sparse.csr_array((1, 2**31))),
