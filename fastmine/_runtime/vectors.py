@@ -67,7 +67,8 @@ def clear_block(typing_context: Any, target: Any, at: Any) -> Any:
     """`target[at:at + BLOCK] = 0`, for 32-bit values."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(_VALUES(None), _block_at(context, builder, target, *args, _VALUES), align=4)
+        write = _block_at(context, builder, target, args[0], args[1], _VALUES)
+        builder.store(_VALUES(None), write, align=4)
         return context.get_dummy_value()
 
     return types.none(target, types.int64), generate
