@@ -54,6 +54,18 @@ def itemsets(
     }
 
 
+def by_intersection(baskets, min_count, kind):
+    """Closed sets are what some baskets have in common. Quick where baskets are few and long."""
+    baskets, common = list(map(frozenset, baskets)), set()
+    for basket in baskets:
+        common |= {basket, *(basket & earlier for earlier in common)}
+    found = {itemset: count(baskets, itemset) for itemset in common if itemset}
+    found = {itemset: number for itemset, number in found.items() if number >= min_count}
+    if kind == "closed":
+        return found
+    return {itemset: n for itemset, n in found.items() if not any(itemset < s for s in found)}
+
+
 def rules(
     baskets,
     unions,

@@ -90,6 +90,22 @@ def test_sparse_data_projects_rows_at_several_depths():
 
 
 @pytest.mark.kernels
+@pytest.mark.parametrize("kind", ["closed", "maximal"])
+def test_few_long_baskets(kind):
+    """Repeated baskets make bitsets of every width."""
+    rng = random.Random(kind)
+    for _ in range(60):
+        share, n_items = rng.choice([0.2, 0.5, 0.8]), rng.choice([20, 80, 400])
+        distinct = [[i for i in range(n_items) if rng.random() < share] for _ in range(9)]
+        baskets = rng.choices(distinct, k=rng.choice([9, 20, 100, 600]))
+        min_count, longest = rng.randint(1, len(baskets) // 3), rng.choice([10, 400])
+        expected = naive.by_intersection(baskets, min_count, kind)
+        found = fm.frequent_itemsets(baskets, min_count=min_count, kind=kind, max_length=longest)
+        assert found.to_dict() == {s: n for s, n in expected.items() if len(s) <= longest}
+        assert len(found) == len(found.to_dict())
+
+
+@pytest.mark.kernels
 @pytest.mark.parametrize(("share", "min_count"), [(0.3, 25), (0.97, 1500)])
 def test_long_bitsets_are_shortened(share, min_count):
     rng = random.Random(2)

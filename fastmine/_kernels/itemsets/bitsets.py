@@ -38,6 +38,15 @@ def intersect(target: Words, at: int, source: Words, left: int, right: int, word
     return popcount(both)
 
 
+@kernel(inline=True)
+def includes(bits: Words, whole: int, part: int, words: int) -> bool:
+    """Whether the bitset at `whole` has every basket of that at `part`."""
+    word = 0
+    while word < words and not bits[np.uint64(part + word)] & ~bits[np.uint64(whole + word)]:
+        word += 1
+    return word == words
+
+
 @kernel
 def fill_from_baskets(offsets: Longs, items: Ints, where: Longs, bits: Words) -> None:
     """Set bit b of the bitset at `where[item]` for each item of each basket b."""
@@ -62,7 +71,7 @@ def fill_from_rows(cells: Array, where: Longs, bits: Words) -> None:
 def mark_mixed(bits: Words, first: int, stop: int, words: int) -> tuple[int, int]:
     """Mark at `bits[stop]` the baskets in some but not all of the bitsets in `bits[first:stop]`.
 
-    Returns how many those are, and how many are in all. It uses `2 * words` from `stop` on.
+    Returns how many those are, and how many are in all, which are marked in the next `words`.
     """
     some, every = bits[stop : stop + words], bits[stop + words : stop + 2 * words]
     for word in range(words):

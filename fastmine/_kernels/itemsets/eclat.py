@@ -15,14 +15,14 @@ import numpy as np
 from fastmine._kernels.itemsets.bitsets import (
     fill_from_rows,
     intersect,
-    mark_mixed,
-    squeeze,
     whole_blocks,
     words_for,
 )
+from fastmine._kernels.itemsets.reduction import drop_included, shorten_bitsets
 from fastmine._kernels.itemsets.rows import find_frequent, list_starts, project
 from fastmine._kernels.itemsets.walk import (
     ALL,
+    CLOSED,
     COLUMNS_FULL,
     COVERED,
     DONE,
@@ -48,9 +48,12 @@ from fastmine._runtime.intrinsics import is_set
 from fastmine._runtime.kernel import kernel
 from fastmine._runtime.vectors import BLOCK, HALF_BLOCK
 
-# Fewer candidates than this do not repay the shortening of their bitsets.
-SQUEEZE_FROM = 8
+# Fewer candidates than this do not repay `shorten_bitsets`.
+SHORTEN_FROM, SHORTEN_CLOSED_FROM = 8, 3
 MANY_COLUMNS = 32
+# With this many columns for each basket, most of them lie within others.
+
+WIDE = 2
 
 
 class Top(NamedTuple):
@@ -135,25 +138,6 @@ def _intersect_candidates(
     child.end, child.words, child.base, child.bits_top = end, words, base, at
 
 
-@kernel(inner=True)
-def _shorten_bitsets(columns: Array, bits: Words, child: Any) -> None:
-    """Leave out the baskets that hold all of the child's columns, or none, if that halves them."""
-    first, stop, words = columns[child.start].at, child.bits_top, child.words
-    mixed, full = mark_mixed(bits, first, stop, words)
-    shorter = words_for(mixed)
-    if 2 * shorter > words:
-        return
-    at = first
-    for index in range(child.start, child.end):
-        old = columns[index].at
-        squeeze(bits[old : old + words], bits[stop : stop + words], bits[at : at + shorter])
-        columns[index].at = at
-        at += shorter
-    child.words = shorter
-    child.base += full
-    child.bits_top = at
-
-
 @kernel(inline=True)
 def _extend_bitsets(top: Top, space: Space, walk: Walk, level: Any, child: Any, goal: Goal) -> int:
     tried = level.next - level.split if goal.kind == ALL else level.end - level.start
@@ -168,8 +152,16 @@ def _extend_bitsets(top: Top, space: Space, walk: Walk, level: Any, child: Any, 
     ):
         return COVERED
     _intersect_candidates(walk, source, space.bits, level, child, goal)
-    if child.end - child.split >= SQUEEZE_FROM and child.words > HALF_BLOCK:
-        _shorten_bitsets(walk.columns, space.bits, child)
+    candidates, n_columns = child.end - child.split, child.end - child.start
+    if goal.kind == CLOSED:
+        is_long = candidates >= SHORTEN_CLOSED_FROM and child.words > 1
+    else:
+        is_long = candidates >= SHORTEN_FROM and child.words > HALF_BLOCK
+    if is_long:
+        shorten_bitsets(walk.columns, space.bits, child, goal.kind)
+    is_wide = n_columns > max(MANY_COLUMNS, WIDE * walk.columns[np.uint64(level.next)].count)
+    if is_wide and candidates and goal.kind != ALL and child.words == 1:
+        drop_included(walk.columns, space.bits, child)
     return DONE
 
 
