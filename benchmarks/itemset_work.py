@@ -18,15 +18,28 @@ PUBLIC = [
     ("bms1", 36),
     ("bms2", 16),
 ]
-# Shapes unlike those above, so that the engine is not judged only where it was first tuned.
-OTHER_PUBLIC = [("adult", 100), ("diamonds", 10), ("online_retail", 100)]
-OTHER_GENERATED = [("40_long", 200), ("million_items", 5)]
+EVERY_KIND, CONDENSED = ("all", "closed", "maximal"), ("closed", "maximal")
+# Shapes unlike those above. The condensed ones have far too many itemsets to list them all.
+OTHER_PUBLIC = [
+    ("adult", 100, EVERY_KIND),
+    ("diamonds", 10, EVERY_KIND),
+    ("online_retail", 100, EVERY_KIND),
+    ("connect", 25000, CONDENSED),
+]
+OTHER_GENERATED = [
+    ("40_long", 200, EVERY_KIND),
+    ("million_items", 5, EVERY_KIND),
+    ("40_baskets", 3, CONDENSED),
+    ("tiny", 5, ("all",)),
+]
 PUBLIC_RULES = [("groceries", 10, 0.5), ("online_retail", 130, 0.8), ("retail", 44, 0.5)]
 GENERATED = {
     "dense": lambda: fm.random_baskets(5000, 60, 25, n_patterns=20, pattern_length=8),
     "sparse": lambda: fm.random_baskets(100_000, 1000, 10),
     "40_long": lambda: fm.random_baskets(20_000, 1000, 40),
     "million_items": lambda: fm.random_baskets(300_000, 10**7, 10, n_patterns=600_000),
+    "40_baskets": lambda: fm.random_baskets(40, 10_000, 1000, n_patterns=10_000),
+    "tiny": lambda: fm.shop_baskets(500),
 }
 TABLES = {"adult": ("baskets/adult.data.gz", False), "diamonds": ("tables/diamonds.csv.gz", True)}
 HAS_DATA = public_file("itemsets") is not None
@@ -78,8 +91,9 @@ def with_mlxtend(algorithm, kind, baskets, min_count):
 
 
 _PYFIM = ["fpgrowth", "eclat", "apriori", "relim", "sam"]
+_CONDENSING = [*_PYFIM, "ista", "carpenter"]
 _PEERS = {
-    "pyfim": (with_pyfim, {"all": _PYFIM, "closed": [*_PYFIM, "ista"], "maximal": _PYFIM}),
+    "pyfim": (with_pyfim, {"all": _PYFIM, "closed": _CONDENSING, "maximal": _CONDENSING}),
     "rusket": (with_rusket, {"all": ["FPGrowth", "Eclat", "NegFIN"], "closed": ["LCM"]}),
     "mlxtend": (with_mlxtend, {"all": ["fpgrowth"], "maximal": ["fpmax"]}),
 }
