@@ -29,7 +29,7 @@ OTHER_PUBLIC = [
 OTHER_GENERATED = [
     ("40_long", 200, EVERY_KIND),
     ("million_items", 5, EVERY_KIND),
-    ("40_baskets", 3, CONDENSED),
+    ("30_baskets", 3, CONDENSED),
     ("tiny", 5, ("all",)),
 ]
 PUBLIC_RULES = [("groceries", 10, 0.5), ("online_retail", 130, 0.8), ("retail", 44, 0.5)]
@@ -38,7 +38,7 @@ GENERATED = {
     "sparse": lambda: fm.random_baskets(100_000, 1000, 10),
     "40_long": lambda: fm.random_baskets(20_000, 1000, 40),
     "million_items": lambda: fm.random_baskets(300_000, 10**7, 10, n_patterns=600_000),
-    "40_baskets": lambda: fm.random_baskets(40, 10_000, 1000, n_patterns=10_000),
+    "30_baskets": lambda: fm.random_baskets(30, 10_000, 1000, n_patterns=10_000),
     "tiny": lambda: fm.shop_baskets(500),
 }
 TABLES = {"adult": ("baskets/adult.data.gz", False), "diamonds": ("tables/diamonds.csv.gz", True)}

@@ -9,7 +9,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Comparison": "patterns.comparison",
+    "AlgorithmComparison": "patterns.comparison",
     "Itemsets": "patterns.itemsets",
     "Rules": "patterns.rule_table",
     "SimpsonCheck": "patterns.simpson.check",

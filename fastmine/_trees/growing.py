@@ -9,13 +9,13 @@ from fastmine._kernels.trees.criteria import LINES, SDR, Scan
 from fastmine._kernels.trees.growth import Limits, Splits, Work
 from fastmine._kernels.trees.line_split import Lines
 from fastmine._kernels.trees.sample import ROW_MASK, Sample, pack_list
+from fastmine._options import UNLIMITED
 from fastmine._runtime.arrays import Array, Floats, Longs
 from fastmine._runtime.pool import run_tasks, stop_flag
 from fastmine._trees.tree import Tree
 from fastmine.data.ordering import sorted_with_order
 
 MOST_ROWS = 2**30
-NO_LIMIT = 2**62
 # Below this many cells, work is over before a thread has started or Ctrl-C is pressed.
 SMALL_WORK = 20_000
 TASKS_A_THREAD = 4
@@ -104,7 +104,7 @@ class Grower:
             # Small subtrees wait for the last round, where they even out the threads' loads.
             large = [(node, node.depth + 1) for node in waiting if node.size > small]
             if not large:
-                self._run([(node, NO_LIMIT) for node in waiting])
+                self._run([(node, UNLIMITED) for node in waiting])
                 return
             waiting = waiting[len(large) :] + self._run(large)
 

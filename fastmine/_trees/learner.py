@@ -8,10 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastmine._estimator import MOST_DIGITS, Estimator
 from fastmine._kernels.trees.growth import Limits
-from fastmine._options import check_count
+from fastmine._options import UNLIMITED, check_count
 from fastmine._runtime.arrays import Floats
 from fastmine._trees.describe import Describer, rows_text
-from fastmine._trees.growing import NO_LIMIT
 from fastmine._trees.terms import Terms
 from fastmine._trees.tree import Rules, Tree
 from fastmine.data.mixed import as_mixed_matrix
@@ -19,8 +18,8 @@ from fastmine.data.mixed import as_mixed_matrix
 
 def checked_limits(criterion: int, min_samples_leaf: Any, max_depth: Any) -> Limits:
     min_leaf = check_count("min_samples_leaf", min_samples_leaf)
-    depth = NO_LIMIT if max_depth is None else check_count("max_depth", max_depth)
-    return Limits(criterion, float(min(min_leaf, NO_LIMIT)), 0.0, min(depth, NO_LIMIT))
+    depth = UNLIMITED if max_depth is None else check_count("max_depth", max_depth)
+    return Limits(criterion, float(min(min_leaf, UNLIMITED)), 0.0, depth)
 
 
 class TreeLearner(Estimator):

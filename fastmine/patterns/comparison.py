@@ -27,7 +27,7 @@ MOST_ITEMSETS = 1_000_000  # at the lowest support that is chosen for the user
 _tracing = threading.Lock()
 
 
-class Comparison(Table):
+class AlgorithmComparison(Table):
     """A row for each support and algorithm.
 
     Columns: min_support, min_count, algorithm, seconds, peak_mb, itemsets, status. The status is
@@ -60,7 +60,7 @@ def compare_algorithms(
     max_results: int | None = MAX_RESULTS,
     n_jobs: int | None = None,
     progress: bool = True,
-) -> Comparison:
+) -> AlgorithmComparison:
     """Time each algorithm at each support, from the highest down, and check that they agree.
 
     Without `min_supports`, ten are chosen that reach down to about a million itemsets. Compiling
@@ -98,7 +98,7 @@ def compare_algorithms(
             if len(set(digests.values()) - {None}) > 1:
                 raise RuntimeError(f"the algorithms disagree at {count=}; this is a bug: {digests}")
     header = ("min_support", "min_count", "algorithm", *_Outcome._fields)
-    return Comparison(dict(zip(header, zip(*rows, strict=True), strict=True)))
+    return AlgorithmComparison(dict(zip(header, zip(*rows, strict=True), strict=True)))
 
 
 def _choose_supports(baskets: Transactions, run: Run) -> list[float]:

@@ -83,6 +83,7 @@ def _cross_support_ratio(splits: Splits, baskets: Transactions, threads: int) ->
 class Measure(NamedTuple):
     formula: Callable[..., Floats]  # of `Cells`, or else of the rules, their baskets and threads
     of_cells: bool = True
+    lower_is_better: bool = False
 
 
 MEASURES = {
@@ -104,14 +105,14 @@ MEASURES = {
     "odds_ratio": Measure(lambda t: t.a * t.d / (t.b * t.c)),
     "yules_q": Measure(lambda t: t.excess / (t.excess + 2 * t.b * t.c)),
     "chi_squared": Measure(lambda t: np.square(t.excess, dtype=float) * t.n / t.spread),
-    "fisher_p": Measure(_fisher_p),
+    "fisher_p": Measure(_fisher_p, lower_is_better=True),
     "improvement": Measure(_improvement, of_cells=False),
     "cross_support_ratio": Measure(_cross_support_ratio, of_cells=False),
 }
 
 
 def lower_is_better(name: str) -> bool:
-    return name == "fisher_p"
+    return name in MEASURES and MEASURES[name].lower_is_better
 
 
 def measure_cells(name: str, cells: Cells) -> Floats:
