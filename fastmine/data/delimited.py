@@ -104,8 +104,12 @@ def _split_header(rows: list[Row], header: bool | None) -> tuple[list[str], list
 def _wide_titles(rows: list[Row], width: int) -> int:
     """How many rows above a header are titles, being wider or set off by an empty line.
 
-    Without either sign they could as well be the header, above a row of units.
+    Without either sign they could as well be the header, above a row of units. So could a row
+    with one word for each column.
     """
+    top = without_padding(rows[0].cells)
+    if len(top) == width and all(" " not in cell and not looks_like_value(cell) for cell in top):
+        return 0
     for count in range(1, min(MARGIN_ROWS, len(rows) - 2) + 1):
         above, row, below = rows[count - 1 : count + 2]
         names = without_padding(row.cells)

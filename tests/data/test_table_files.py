@@ -118,6 +118,12 @@ def test_headers_of_words_or_numbers():
         assert len(read(data)) == 3
 
 
+def test_an_empty_line_does_not_make_a_title_of_the_header():
+    assert list(read("id,code\n\nx,AB1\ny,123\nz,CD2\nw,EF3\n")) == ["id", "code"]
+    with pytest.raises(ValueError, match="line 3"):
+        read("name,age,town\n\nAnn,unknown,York\nBob,3,Hull\nCy,4,Bath\n")
+
+
 def test_labels_with_digits_stay_text():
     frame = read("class,grade,zip\n1st,A1,02134\n2nd,B2,10001\n", text="ZIP")
     assert frame.iloc[0].tolist() == ["1st", "A1", "02134"]
