@@ -154,9 +154,10 @@ def _only_reading(cells: Any, doubt_points: bool, line_of: Callable[[int], int])
 def _numbers(cells: Any, decimal: str) -> Any:
     grouping = "[, '’]" if decimal == "." else "[. '’]"
     plain = cells.str.replace(grouping, "", regex=True).str.replace(",", ".")
-    if plain.str.fullmatch(r"[+-]?[0-9]{1,19}").all():
-        with contextlib.suppress(OverflowError):
-            return plain.astype(object).astype(np.int64)
+    if plain.str.fullmatch(r"[+-]?[0-9]{1,20}").all():
+        for dtype in (np.int64, np.uint64):
+            with contextlib.suppress(OverflowError):
+                return plain.astype(object).astype(dtype)
     return plain.astype(object).astype(np.float64)
 
 

@@ -76,8 +76,13 @@ def test_gzip_parquet_and_encodings(tmp_path):
 def test_empty_rows_leave_integers_exact():
     frame = read(f"a,b\n{2**60 + 1},1.5\n,\n7,2\n,\n")
     assert frame.to_dict("list") == {"a": [2**60 + 1, 7], "b": [1.5, 2]}
-    frame = read(f"a;b\n{2**63 - 1};{2**63}\n")
-    assert (frame["a"].tolist(), frame["b"].tolist()) == ([2**63 - 1], [2.0**63])
+    frame = read(f"a;b;c;d\n{2**63 - 1};{2**64 - 1};{2**64 + 1};{2**63 + 1}\n1;1;1;-1\n")
+    assert frame.to_dict("list") == {
+        "a": [2**63 - 1, 1],
+        "b": [2**64 - 1, 1],
+        "c": [2.0**64, 1],
+        "d": [2.0**63, -1],
+    }
 
 
 def test_missing_cells():
