@@ -48,7 +48,7 @@ def read_delimited(
             numbered = map(Row, batch.lines.tolist(), batch.as_lists())
             yield from (row for row in numbered if row.line >= first_line)
 
-    named, sample = _split_header(list(itertools.islice(rows(), SAMPLE_ROWS)), header)
+    named, sample = _split_header(list(itertools.islice(rows(), SAMPLE_ROWS)), header, mark)
     start = sample[0].line
     width = len(named) or statistics.mode(len(row.cells) for row in sample)
     names = _names(named or [""] * width)
@@ -74,7 +74,7 @@ def read_delimited(
     return _without_fillers(frame, named or [""] * width, has_header=bool(named))
 
 
-def _split_header(rows: list[Row], header: bool | None) -> tuple[list[str], list[Row]]:
+def _split_header(rows: list[Row], header: bool | None, mark: str) -> tuple[list[str], list[Row]]:
     """The header's cells, if there is one, and the rows below. Narrow rows on top are titles."""
     if not rows:
         raise ValueError("the file is empty")
@@ -86,7 +86,9 @@ def _split_header(rows: list[Row], header: bool | None) -> tuple[list[str], list
         for i, row in enumerate(rows)
         if widths[i] >= usual or (len(row.cells) >= usual and looks_like_value(row.cells[0]))
     )
-    if header is not False:
+    # Where spaces separate, every title is a row of single words.
+    may_be_names = _are_single_words(rows[first].cells) and (mark != " " or widths[first] == usual)
+    if header is not False and not may_be_names:
         first += _wide_titles(rows[first:], usual)
     top, below = rows[first], rows[first + 1 :]
     if header is None:
@@ -101,15 +103,15 @@ def _split_header(rows: list[Row], header: bool | None) -> tuple[list[str], list
     return (top.cells, below) if header else ([], rows[first:])
 
 
+def _are_single_words(cells: list[str]) -> bool:
+    return not any(" " in cell or looks_like_value(cell) for cell in cells)
+
+
 def _wide_titles(rows: list[Row], width: int) -> int:
     """How many rows above a header are titles, being wider or set off by an empty line.
 
-    Without either sign they could as well be the header, above a row of units. So could a row
-    with one word for each column.
+    Without either sign they could as well be the header, above a row of units.
     """
-    top = without_padding(rows[0].cells)
-    if len(top) == width and all(" " not in cell and not looks_like_value(cell) for cell in top):
-        return 0
     for count in range(1, min(MARGIN_ROWS, len(rows) - 2) + 1):
         above, row, below = rows[count - 1 : count + 2]
         names = without_padding(row.cells)

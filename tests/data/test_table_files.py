@@ -177,6 +177,7 @@ def test_the_decimal_mark_can_be_named():
         ("plot,10,20\nx,1,2\ny,3,4\n", "header=True"),
         (",0.5,1\nx,1,2\ny,3,4\n", "header=True"),
         ("Fruit,by,weight\n" + CLEAN, "line 2 .* title or second header"),
+        ("name,grade,notes\nAnn,A\nBob,3\nCy,4\nDi,5\n", "line 2"),
         ("a,b\n\nkg,m\n\n1,2\n\n3,4\n", "title or second header"),
         ("a,b\n01/02/2024,1\n", "line 2 .* swapped: say day_first=True"),
         ("a,b\n24/01/31,1\n24/01/30,2\n", "year first or last"),
