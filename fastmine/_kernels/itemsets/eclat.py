@@ -52,7 +52,6 @@ from fastmine._runtime.vectors import BLOCK, HALF_BLOCK
 SHORTEN_FROM, SHORTEN_CLOSED_FROM = 8, 3
 MANY_COLUMNS = 32
 # With this many columns for each basket, most of them lie within others.
-
 WIDE = 2
 
 
