@@ -189,7 +189,7 @@ class Transactions:
         rows = row_numbers(which, len(self))
         return self._from_packed(
             self._packed.take(rows),
-            ids=None if self._ids is None else self._ids[rows],
+            ids=None if self._ids is None else self._ids.take(rows),
             attributes={name: column.take(rows) for name, column in self._attributes.items()},
             bin_edges=self._bin_edges,
         )
