@@ -36,7 +36,7 @@ def main():
 
 
 def print_long_search():
-    count = partial(fm.count_itemsets, dense_baskets(5000), 0.0098, kind="closed")
+    count = partial(fm.count_itemsets, dense_baskets(5000), 0.0105, kind="closed")
     print_scaling("closed itemsets counted in 5,000", count, lambda found: sum(found.values()))
 
 

@@ -62,7 +62,6 @@ def print_memory(folder):
     for name, write, columns in [
         ("one basket a line", write_basket_file, []),
         ("one item a row", write_long_file, ["basket", "item"]),
-        ("the same, with text items", partial(write_long_file, item="P"), ["basket", "item"]),
         ("the same, with text ids and items", write_text_file, ["basket", "item"]),
     ]:
         fm.read_baskets(write(folder / "large", 10), *columns)

@@ -8,7 +8,7 @@ import itertools
 import numbers
 import sys
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -155,6 +155,23 @@ def codes_of(labels: Array, wanted: Any, option_name: str) -> Longs:
     unknown = [label for label, found in zip(wanted, codes, strict=True) if found < 0]
     if unknown:
         _check_same_kind(set(map(type, code)), unknown, option_name)
+    return codes
+
+
+def named_codes(labels: Array, wanted: Any, option_name: str) -> Longs:
+    """`codes_of` for labels that a user typed, who may not know that all are in lower case."""
+    wanted = list(wanted) if isinstance(wanted, Iterator) else wanted
+    codes = codes_of(labels, wanted, option_name)
+    if labels.dtype == object and (codes < 0).any():
+        texts = {label for label in labels if isinstance(label, str)}
+        given = list(wanted) if np.iterable(wanted) and not isinstance(wanted, str) else [wanted]
+        missed = texts.difference(given)
+        meant = [text for text in given if isinstance(text, str) and text.lower() in missed]
+        if meant and all(text == text.lower() for text in texts):
+            raise ValueError(
+                f"{option_name} has {meant[0]!r}, but the items are all in lower case: "
+                f"give {meant[0].lower()!r}"
+            )
     return codes
 
 

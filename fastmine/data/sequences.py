@@ -10,7 +10,7 @@ import numpy as np
 from fastmine._runtime.arrays import Array, Bools, Longs, kernel_array
 from fastmine.data.event_tables import EventRules, read_event_table
 from fastmine.data.events import Events, event_list, events_from_lists, item_list
-from fastmine.data.labels import codes_of, label_array
+from fastmine.data.labels import label_array, named_codes
 from fastmine.data.limits import MAX_SEQUENCE_LABELS, MAX_SEQUENCE_SIZE, check_limit
 from fastmine.data.time_limits import reach, time_limits
 from fastmine.data.times import TimeRules
@@ -122,7 +122,7 @@ class Sequences:
         wanted = [item_list(event) for event in event_list(pattern, "the pattern")]
         if not wanted or not all(wanted):
             raise ValueError("a pattern needs at least one event, and each event an item")
-        codes = iter(codes_of(events.labels, list(itertools.chain(*wanted)), "the pattern"))
+        codes = iter(named_codes(events.labels, list(itertools.chain(*wanted)), "the pattern"))
         matches = (
             functools.reduce(np.intersect1d, [events.with_item(next(codes)) for _ in event])
             for event in wanted

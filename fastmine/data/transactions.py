@@ -11,7 +11,7 @@ from fastmine._runtime.arrays import Array, Bools, Ints, Longs, kernel_array
 from fastmine.data.attribute_tables import read_attributes
 from fastmine.data.binning import DEFAULT_BINS
 from fastmine.data.column_names import find_column
-from fastmine.data.labels import Coded, codes_of, label_array
+from fastmine.data.labels import Coded, label_array, named_codes
 from fastmine.data.limits import MAX_BASKETS, check_limit
 from fastmine.data.lists import pack_lists
 from fastmine.data.long_tables import read_long
@@ -166,7 +166,7 @@ class Transactions:
 
     def holding(self, items: Any) -> Bools:
         """A mask of the baskets that hold all of these items."""
-        return self._packed.holding(np.unique(codes_of(self._labels, items, "the pattern")))
+        return self._packed.holding(np.unique(named_codes(self._labels, items, "the pattern")))
 
     def __len__(self) -> int:
         return self._offsets.size - 1

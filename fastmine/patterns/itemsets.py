@@ -7,7 +7,7 @@ import numpy as np
 from fastmine._options import check_choice, check_number
 from fastmine._runtime.arrays import kernel_array
 from fastmine._runtime.pool import thread_count
-from fastmine.data.labels import codes_of
+from fastmine.data.labels import named_codes
 from fastmine.data.transactions import Transactions
 from fastmine.patterns import thresholds
 from fastmine.patterns.counted import CountedPatterns
@@ -187,8 +187,8 @@ def checked_query(
         frequency.min_count,
         check_choice("kind", kind, thresholds.KINDS),
         *thresholds.length_limits(*lengths),
-        NO_CODES if require is None else codes_of(baskets._labels, require, "require"),
-        NO_CODES if exclude is None else codes_of(baskets._labels, exclude, "exclude"),
+        NO_CODES if require is None else named_codes(baskets._labels, require, "require"),
+        NO_CODES if exclude is None else named_codes(baskets._labels, exclude, "exclude"),
         check_number("min_cross_support", min_cross_support or 0.0, most=1),
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from fastmine._kernels.itemsets.rules import IF, THEN, Bars
 from fastmine._options import UNLIMITED, check_choice, check_count, check_number
 from fastmine._runtime.arrays import Bytes
-from fastmine.data.labels import codes_of
+from fastmine.data.labels import named_codes
 from fastmine.data.transactions import Transactions
 from fastmine.patterns import thresholds
 from fastmine.patterns.engines.mining import find_itemsets, selected
@@ -137,7 +137,7 @@ def _allowed_sides(baskets: Transactions, antecedent: Any, consequent: Any) -> B
         if labels is None:
             allowed |= side
         else:
-            codes = codes_of(baskets._labels, labels, name)
+            codes = named_codes(baskets._labels, labels, name)
             allowed[codes[codes >= 0]] |= side
     return allowed
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmine._options import check_choice
 from fastmine._runtime.arrays import Bools
-from fastmine.data.labels import codes_of
+from fastmine.data.labels import named_codes
 from fastmine.results.columns import LabelSets
 
 MATCHES = ("all", "any", "only", "exactly", "none")
@@ -15,7 +15,7 @@ MATCHES = ("all", "any", "only", "exactly", "none")
 def matching(sets: LabelSets, items: Any, match: str, option_name: str) -> Bools:
     """Which sets have all, any or none of `items`, have only such items, or are exactly those."""
     check_choice("match", match, MATCHES)
-    codes = np.unique(codes_of(sets.labels, items, option_name))
+    codes = np.unique(named_codes(sets.labels, items, option_name))
     is_wanted = np.zeros(sets.labels.size + 1, bool)  # the last stands for unknown items
     is_wanted[codes] = True
     hits = np.add.reduceat(is_wanted[sets.codes], sets.offsets[:-1], dtype=np.int64)

@@ -1,3 +1,4 @@
+import io
 import math
 import pickle
 import random
@@ -289,3 +290,16 @@ def test_result_table():
         "{a}           1      3     0.75",
     ]
     assert by_name(sets[sets["length"] == 1]) == {"a": 3, "b": 2}
+
+
+@pytest.mark.parametrize("option", ["require", "exclude", "antecedent"])
+@pytest.mark.parametrize("form", [str, lambda name: [name], lambda name: iter(["tea", name])])
+def test_capitals_for_lower_case_items_are_refused(option, form):
+    baskets = fm.read_baskets(io.StringIO("POST,Tea\nPost,tea\n"), ignore_case=True)
+    with pytest.raises(ValueError, match="all in lower case: give 'post'"):
+        fm.association_rules(baskets, 0.5, **{option: form("POST")})
+
+
+def test_an_absent_spelling_is_harmless_where_it_cannot_be_a_slip():
+    assert len(fm.frequent_itemsets([["post", "tea"]], 1.0, exclude=["POST", "post"])) == 1
+    assert len(fm.frequent_itemsets([["post", "Tea"]], 1.0, exclude="POST")) == 3

@@ -8,7 +8,7 @@ import numpy as np
 from fastmine._options import check_choice
 from fastmine._runtime.arrays import Longs
 from fastmine._runtime.pool import thread_count
-from fastmine.data.labels import codes_of
+from fastmine.data.labels import named_codes
 from fastmine.data.sequences import Sequences
 from fastmine.data.time_limits import TimeLimits, time_limits
 from fastmine.patterns.counted import CountedPatterns
@@ -161,4 +161,4 @@ def most_frequent_of(
 def item_codes(sequences: Sequences, items: Any, option_name: str) -> Longs:
     if items is None:
         return np.empty(0, np.int64)
-    return np.unique(codes_of(sequences._events.labels, items, option_name))
+    return np.unique(named_codes(sequences._events.labels, items, option_name))

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmine._options import check_number
 from fastmine._runtime.arrays import Ints
-from fastmine.data.labels import codes_of
+from fastmine.data.labels import named_codes
 from fastmine.data.transactions import Transactions
 from fastmine.patterns.engines.plan import Found
 from fastmine.patterns.engines.splits import Splits
@@ -101,7 +101,7 @@ def simpson_check(
 
 
 def _side(baskets: Transactions, items: Any, name: str) -> Ints:
-    codes = np.unique(codes_of(baskets._labels, items, name))
+    codes = np.unique(named_codes(baskets._labels, items, name))
     if not codes.size:
         raise ValueError(f"the {name} needs at least one item")
     if codes[0] < 0:
