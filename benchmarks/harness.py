@@ -3,6 +3,7 @@
 import math
 import multiprocessing
 import os
+import re
 import resource
 import time
 from pathlib import Path
@@ -57,6 +58,11 @@ def in_capped_process(call, seconds):
     if isinstance(result, RuntimeError):  # a broken call must not pass for a slow one
         raise result
     return result
+
+
+def resident(field):
+    """VmRSS or VmHWM, in bytes, on Linux. getrusage's peak would include a parent process's."""
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
 
 
 def geometric_mean(values):

@@ -16,8 +16,7 @@ from benchmarks.cluster_workloads import (
     write_copies,
     write_long_copies,
 )
-from benchmarks.harness import best_time, print_table
-from benchmarks.tables.reading import peak_memory
+from benchmarks.harness import best_time, print_table, resident
 from fastmine.distributed.itemsets import project
 from fastmine.distributed.parts import BasketPart
 from fastmine.distributed.shards import dealt
@@ -70,7 +69,7 @@ def print_large_table(what, write, copies, basket, **reading):
         baskets = fm.Transactions.from_long(frame, basket=basket, item="items")
         found = fm.frequent_itemsets(baskets, min_count=copies * MIN_COUNT, client=client)
         restarts = len(workers - set(client.nthreads()))
-        peak = max(client.run(peak_memory).values())
+        peak = max(client.run(resident, "VmHWM").values())
     assert found.to_dict() == {itemset: copies * count for itemset, count in expected.items()}
     row = {
         "Baskets": f"{len(found.baskets):,}",

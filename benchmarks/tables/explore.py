@@ -1,7 +1,6 @@
 """DBSCAN against scikit-learn, and dynamic time warping against dtaidistance."""
 
 import multiprocessing
-import re
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -9,11 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import explore_workloads as work
-from benchmarks.harness import best_time, print_table
-
-
-def resident(field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+from benchmarks.harness import best_time, print_table, resident
 
 
 def growth(call, X, *options):

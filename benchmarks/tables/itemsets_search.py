@@ -9,6 +9,8 @@ from benchmarks import itemset_work as work
 from benchmarks.harness import best_time, print_ratios
 from benchmarks.itemset_race import milliseconds, our_time
 
+ROUNDS = 5  # of the rule jobs, which are short and so noisy; the median ratio is shown
+
 
 def pyfim_search(baskets, min_count):
     """Its fastest count, less the time of the same call at a support that nothing reaches.
@@ -25,6 +27,12 @@ def pyfim_search(baskets, min_count):
     )
 
 
+def rule_round(baskets, settings):
+    seconds, rules = our_time(partial(work.our_rules, baskets, *settings))
+    peer, theirs = best_time(partial(work.pyfim_rules, baskets, *settings), repeats=7, enough=1.0)
+    return peer / seconds, seconds, peer, f"{len(rules):,} / {len(theirs):,}"
+
+
 def main():
     rows = []
     for name, min_count in work.WORKLOADS:
@@ -38,10 +46,9 @@ def main():
 
     rows = []
     for name, *settings in work.RULE_WORKLOADS:
-        seconds, rules = our_time(partial(work.our_rules, work.lists(name), *settings))
-        peer, theirs = best_time(partial(work.pyfim_rules, work.lists(name), *settings))
+        rounds = [rule_round(work.lists(name), settings) for _ in range(ROUNDS)]
+        _, seconds, peer, numbers = sorted(rounds)[ROUNDS // 2]
         label = "{}@{}, confidence {}".format(name, *settings)
-        numbers = f"{len(rules):,} / {len(theirs):,}"
         rows.append([label, numbers, milliseconds(seconds), milliseconds(peer), peer / seconds])
     header = ["Workload", "Rules, ours / theirs", "fastmine", "`fim.arules`", "Speed-up"]
     print_ratios("Rules with one-item consequents (ms)", header, rows)

@@ -2,8 +2,6 @@
 
 import gzip
 import itertools
-import resource
-import sys
 import tempfile
 import time
 from functools import partial
@@ -12,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import fastmine as fm
-from benchmarks.harness import best_time, in_capped_process, print_table, public_file
+from benchmarks.harness import best_time, in_capped_process, print_table, public_file, resident
 from benchmarks.reading_workloads import encoded_size, write_basket_file, write_long_file
 from tests.naive.baskets import split_loop
 
@@ -75,13 +73,7 @@ def print_memory(folder):
 
 def measure_reading(path, columns):
     """In a new process, whose peak so far is its present size."""
-    before = peak_memory()
+    before = resident("VmHWM")
     start = time.perf_counter()
     baskets = fm.read_baskets(path, *columns)
-    return time.perf_counter() - start, peak_memory() - before, encoded_size(baskets)
-
-
-def peak_memory():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+    return time.perf_counter() - start, resident("VmHWM") - before, encoded_size(baskets)

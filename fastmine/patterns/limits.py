@@ -57,14 +57,14 @@ class Budget:
         self._limit = limit
         self._error = error
         self._lock = threading.Lock()
-        self._results = 0
+        self.results = 0
         self.bytes_left = most_bytes
 
     def spend(self, results: int, n_bytes: int) -> bool:
         with self._lock:
-            self._results += results
+            self.results += results
             self.bytes_left -= n_bytes
-        if self._results > self._limit:
+        if self.results > self._limit:
             raise self._error(self._limit)
         return self.bytes_left >= 0
 

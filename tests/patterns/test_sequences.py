@@ -209,6 +209,7 @@ def test_closed_and_maximal_where_all_explode(events, limits):
 @pytest.fixture
 def eager_lookout(monkeypatch):
     monkeypatch.setattr(runaway, "FIRST_SECONDS", 0)
+    monkeypatch.setattr(runaway, "PATIENT_SECONDS", 0)
     monkeypatch.setattr(runaway, "KEEN_SHARE", 1e9)
     monkeypatch.setattr(runaway, "MOST_SAMPLES", 100)
 

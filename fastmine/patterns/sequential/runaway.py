@@ -29,6 +29,8 @@ LONGEST = 128
 # and while there is evidence, and otherwise little.
 FIRST_SECONDS, FIRST_SAMPLES = 0.5, 6
 KEEN_SHARE, IDLE_SHARE = 0.5, 0.03
+# A search that has found less than this share of its limit is left alone for longer.
+SUSPECT_SHARE, PATIENT_SECONDS = 1 / 500, 5.0
 
 
 class Lookout:
@@ -43,10 +45,13 @@ class Lookout:
         self._random = np.random.default_rng(0)
         self._bits, self._samples = 0.0, 0
         self._due = time.monotonic() + FIRST_SECONDS if limit < UNLIMITED else math.inf
+        self._patient_until = time.monotonic() + PATIENT_SECONDS
         self._lock = threading.Lock()
 
-    def sees_too_many(self) -> bool:
+    def sees_too_many(self, found: int) -> bool:
         """Take the samples that there is time for; return whether they have settled it."""
+        if found < SUSPECT_SHARE * self._limit and time.monotonic() < self._patient_until:
+            return False
         if self._lock.acquire(blocking=False):
             try:
                 while self._is_open() and (start := time.monotonic()) >= self._due:

@@ -207,7 +207,7 @@ def _search(plan: Plan, query: Query, stop: Longs, budget: Budget) -> Ints:
         for rows in space.search(query.kind, goal, roots, stop):
             if budget.spend(int(np.count_nonzero(rows[:, COUNT])), rows.nbytes):
                 chunks.append(rows.copy())
-            if lookout.sees_too_many():
+            if lookout.sees_too_many(budget.results):
                 raise error(limit)
         return chunks
 
