@@ -92,7 +92,12 @@ class _Subrules:
                 raise Uncounted
 
         threads = min(self._threads, 1 + len(job.rules) // RULES_PER_THREAD)
-        run_tasks(answer, even_ranges(len(job.rules), 2 * threads - 1), threads, stop=stop)
+        run_tasks(
+            answer,
+            even_ranges(len(job.rules), 8 * threads if threads > 1 else 1),
+            threads,
+            stop=stop,
+        )
 
     def _learn(self, job: Job) -> None:
         store, stop, first = self._store, stop_flag(), 0
