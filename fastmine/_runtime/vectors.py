@@ -13,6 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from fastmine._runtime.cache import has_feature
+
 BLOCK = 16  # 32-bit values
 WORD_BLOCK = 8  # 64-bit words
 HALF_BLOCK = WORD_BLOCK // 2
@@ -124,7 +126,7 @@ def extract_bits(typing_context: Any, word: Any, mask: Any) -> Any:
     """The bits of `word` that `mask` selects, moved together at the low end."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if "+bmi2" in context.codegen().magic_tuple()[2]:
+        if has_feature("bmi2"):
             return _call(builder, "llvm.x86.bmi.pext.64", _LONG, *args)
         return context.compile_internal(builder, _extract_bits_slowly, signature, args)
 
